@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(minirt VERSION 0.1.0 DESCRIPTION "A small, fast ONNX inference runtime" LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  endif()
+endif()
+option(MINIRT_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/targets.cmake)
+include(cmake/cuda.cmake OPTIONAL)
+include(third_party/dependencies.cmake)
+
+add_subdirectory(graph)
+add_subdirectory(kernels)
+add_subdirectory(runtime)
+include(cmake/libraries.cmake)
+add_subdirectory(apps)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

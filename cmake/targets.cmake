@@ -1,0 +1,46 @@
+# The settings that all of minirt's own targets share.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "minirt needs GCC 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Install g++-11, and configure a fresh folder with -DCMAKE_CXX_COMPILER=g++-11.")
+endif()
+
+# Designated initializers leave members at their defaults on purpose.
+set(MINIRT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+if(MINIRT_WERROR)
+  list(APPEND MINIRT_WARNINGS -Werror)
+endif()
+
+function(minirt_set_warnings target)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${MINIRT_WARNINGS}>")
+endfunction()
+
+# Sets `variable` to the files that match the patterns, in any subfolder.
+function(minirt_find_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Adds an object library that goes into libminirt. Its include path holds the public headers and the calling
+# folder, so it sees another part's headers only by linking to that part.
+function(minirt_add_part name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections -fdata-sections>)
+  minirt_set_warnings(${name})
+  set_property(GLOBAL APPEND PROPERTY MINIRT_PARTS ${name})
+endfunction()
+
+# For code that runs once for each model or plan, where size matters more than speed.
+function(minirt_optimize_for_size target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endfunction()

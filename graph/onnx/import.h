@@ -1,0 +1,22 @@
+// Reads ONNX files into the IR.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "ir/model.h"
+
+namespace minirt::onnx {
+
+struct ImportOptions {
+  /// The only folder from which external data is read. Empty means the model file's own; for bytes, none at all.
+  std::string external_data_folder;
+};
+
+/// Gives a sorted graph in which every value has exactly one definition, and where initializers and the main
+/// graph's inputs have their types. Constant nodes stay nodes. Failures name the node or tensor, but not the file.
+ir::Model import_file(const std::string& path, const ImportOptions& options = {});
+ir::Model import_bytes(std::span<const std::byte> bytes, const ImportOptions& options = {});
+
+}  // namespace minirt::onnx

@@ -1,0 +1,106 @@
+// A loaded, optimized ONNX model.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "minirt/allocator.hpp"
+#include "minirt/dtype.hpp"
+#include "minirt/export.h"
+#include "minirt/result.hpp"
+#include "minirt/tensor.hpp"
+
+struct minirt_operator;  // minirt/plugin.h
+
+namespace minirt {
+
+enum class Device : std::int32_t { Cpu = 0, Cuda = 1 };
+
+/// What a GPU stores floating-point tensors as. Sums are formed in float32 either way, and the CPU ignores it.
+enum class Precision : std::int32_t { Float32 = 0, Float16 = 1 };
+
+enum class LogLevel : std::int32_t { Debug = 0, Info = 1, Warning = 2 };
+
+/// Called on the thread that loads or runs. Errors are not logged but returned.
+using LogCallback = std::function<void(LogLevel level, const std::string& message)>;
+
+struct NamedShape {
+  std::string name;
+  Shape shape;
+};
+
+struct ModelOptions {
+  Device device = Device::Cpu;
+  int device_index = 0;
+  Precision precision = Precision::Float32;
+  /// Whether a node that has no kernel for `device` runs on the CPU, or is an error.
+  bool allow_fallback = true;
+
+  /// One of instruction_sets(). Empty picks the fastest.
+  std::string isa;
+  /// False runs the graph as written: no folding and no fusion.
+  bool optimize = true;
+  /// Optimizer passes to leave out, by name.
+  std::vector<std::string> skipped_passes;
+  /// Whether 3x3 convolutions may trade a little accuracy for fewer multiplications.
+  bool allow_winograd = true;
+  /// Tries a model whose opset is newer than this library, reading each operator by its latest known meaning.
+  bool allow_newer_opset = false;
+
+  /// Replaces the declared shapes of these inputs.
+  std::vector<NamedShape> input_shapes;
+  /// If not empty, the tensors to compute in place of the model's outputs. Any tensor of the main graph will do.
+  std::vector<std::string> outputs;
+  /// Where load_from_memory() finds external data. Empty refuses a model that has any.
+  std::string external_data_folder;
+
+  /// Shared libraries of custom operators. They are trusted code, and run in this process.
+  std::vector<std::string> plugins;
+  /// Custom operators for this model alone. They must outlive it.
+  std::vector<const minirt_operator*> operators;
+
+  /// The most host memory that the tensors of the model and all its Sessions may hold. 0 means the machine's RAM.
+  std::size_t memory_limit = 0;
+  std::shared_ptr<Allocator> allocator;
+  LogCallback log;
+};
+
+/// An input or an output of a model.
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::Undefined;
+  /// Absent if even the rank is open. A dimension that is not fixed is -1.
+  std::optional<Shape> shape;
+  /// The model's name for each dimension ("batch"), or "".
+  std::vector<std::string> dimension_names;
+  /// An input that need not be fed, because the model holds a value for it.
+  bool has_default = false;
+};
+
+/// Immutable, cheap to copy, and safe to share between threads. Run it through a Session.
+class MINIRT_API Model {
+ public:
+  static Result<Model> load(const std::string& path, const ModelOptions& options = {});
+
+  /// `data` is not needed after the call.
+  static Result<Model> load_from_memory(const void* data, std::size_t size, const ModelOptions& options = {});
+
+  /// In the model's order, including those with a default.
+  const std::vector<TensorInfo>& inputs() const noexcept;
+  const std::vector<TensorInfo>& outputs() const noexcept;
+
+ private:
+  friend struct Internals;
+  struct State;
+
+  explicit Model(std::shared_ptr<const State> state) noexcept;
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace minirt

@@ -1,0 +1,53 @@
+// The bridge between the public classes and what is behind them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "ir/failure.h"
+#include "ir/model.h"
+#include "ir/tensor.h"
+#include "minirt/model.hpp"
+#include "minirt/result.hpp"
+#include "minirt/tensor.hpp"
+
+namespace minirt {
+
+namespace runtime {
+class LoadedModel;
+}
+
+/// The only friend of the public classes. Unlike them, it throws.
+struct Internals {
+  /// The two share their elements.
+  static Tensor to_public(ir::Tensor tensor, Memory memory = Memory::Host);
+  static const ir::Tensor& to_ir(const Tensor& tensor) noexcept;
+
+  /// Loads a model that is already in the IR. `origin` starts the messages of later failures, and may be empty.
+  static Model load(ir::Model model, const ModelOptions& options, std::string origin);
+  static const runtime::LoadedModel& loaded(const Model& model) noexcept;
+};
+
+/// Puts "`origin`: " before the message, unless `origin` is empty.
+Error with_origin(Error error, std::string_view origin) noexcept;
+
+/// Runs the body of an API function: gives a Result of what `body` returns (a Status for void), or of what it throws.
+template <typename Body>
+auto guarded(std::string_view origin, const Body& body) noexcept {
+  using Value = std::invoke_result_t<const Body&>;
+  using Outcome = std::conditional_t<std::is_void_v<Value>, Status, Result<Value>>;
+  try {
+    if constexpr (std::is_void_v<Value>) {
+      body();
+      return Outcome();
+    } else {
+      return Outcome(body());
+    }
+  } catch (...) {
+    return Outcome(with_origin(ir::current_error(), origin));
+  }
+}
+
+}  // namespace minirt

@@ -1,0 +1,57 @@
+// A device with memory of its own, as the planner and the runner see it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "backends/backend.h"
+#include "ir/memory.h"
+
+namespace minirt::runtime {
+
+/// The kernels of part of a plan, captured to be launched as one.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  virtual void replay() = 0;
+};
+
+/// One Session's ordered stream of device work.
+class DeviceQueue {
+ public:
+  virtual ~DeviceQueue() = default;
+
+  /// Calls `work` with this device current on the calling thread, and then restores the one that was.
+  virtual void with_device(FunctionRef<void()> work) = 0;
+
+  /// What RunContext::stream() gives.
+  virtual void* stream() const = 0;
+
+  /// `host` may be reused on return.
+  virtual void upload(const std::byte* host, std::byte* device, std::size_t bytes) = 0;
+  /// Returns when the bytes have arrived.
+  virtual void download(const std::byte* device, std::byte* host, std::size_t bytes) = 0;
+  virtual void synchronize() = 0;
+
+  /// Captures what `launch` sends to the stream, without running it.
+  virtual std::unique_ptr<Recording> record(FunctionRef<void()> launch) = 0;
+};
+
+/// Shared by all Sessions of a model. Every failure is an exception after which the device can be used again.
+class Accelerator {
+ public:
+  virtual ~Accelerator() = default;
+
+  virtual const Backend& backend() const = 0;
+
+  /// Device memory, aligned to 256 bytes. It may outlive the Accelerator.
+  virtual ir::Block allocate(std::size_t bytes) const = 0;
+
+  /// On the caller's `stream`, or on a new one if that is null.
+  virtual std::unique_ptr<DeviceQueue> make_queue(void* stream) const = 0;
+};
+
+/// `float_type` is Float32 or Float16. Fails if this build has no CUDA, or the machine no such device.
+std::unique_ptr<Accelerator> open_cuda_device(int index, DType float_type);
+
+}  // namespace minirt::runtime

@@ -1,0 +1,106 @@
+// The primitives that carry a model's real work. Operators describe a problem; a back end picks kernels for it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ops/contexts.h"
+#include "params/elementwise.h"
+#include "params/reduction.h"
+#include "params/window.h"
+#include "plan/operand.h"
+
+namespace minirt::runtime {
+
+/// `x`, `y` and `residual` are channels-last, and `residual` has y's shape. `weight` is dense, and is read only
+/// through pack(). `bias` is dense float32.
+struct ConvOperands {
+  Operand x;
+  Operand weight;
+  Operand bias;
+  Operand residual;
+  Operand y;
+};
+
+/// y[..., M, N] = epilogue(alpha * a[..., M, K] b[..., K, N]). All have the same batch axes, in which a stride may
+/// be 0. The last axis is contiguous in `a`, `residual` and `y`; every other stride is arbitrary. K may be 0.
+struct MatMulProblem {
+  Operand a;
+  /// If it is constant, it is read only through pack().
+  Operand b;
+  /// [N], dense float32.
+  Operand bias;
+  /// Of y's shape.
+  Operand residual;
+  Operand y;
+  float alpha = 1;
+  kernels::Epilogue epilogue;
+};
+
+/// Resampling along one axis: output o is the sum over t < taps of weight[o * taps + t] * x[index[o * taps + t]].
+/// Every mode of Resize comes down to these tables. With one tap, the weights are all 1.
+struct ResizeAxis {
+  int axis = 0;
+  int taps = 1;
+  /// Each is inside the input.
+  std::vector<std::int32_t> index;
+  std::vector<float> weight;
+  /// Empty, or for each output whether it lies outside the input, and takes the extrapolation value.
+  std::vector<std::uint8_t> outside;
+};
+
+/// `x` and `y` lie in the same axis order, with Gaps::BetweenRows. Axes that are not listed stay as they are.
+struct ResizeProblem {
+  /// At least one, in ascending order.
+  std::vector<ResizeAxis> axes;
+  float extrapolation = 0;
+  AxisOrder order;
+  Operand x;
+  Operand y;
+};
+
+/// Immutable, and shared by all Sessions of a model. Each method emits kernels into `plan`.
+///
+/// Except in copy(), operands are floating-point, and stored as float_type() or as float32: on the CPU that is the
+/// same. Outputs are never empty. Only unary() and binary() may have their output coincide with an input.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// What floating-point tensors are stored as.
+  virtual DType float_type() const { return DType::Float32; }
+
+  /// Operands of one shape, with any strides and any types. Types convert as in Cast.
+  virtual void copy(PrepareContext& plan, const Operand& x, const Operand& y) const = 0;
+
+  /// Operands of one shape. Along the innermost axis of `y`, which is contiguous, each input is contiguous or has
+  /// stride 0; other strides are arbitrary. Any other input is right too, but slow.
+  virtual void unary(PrepareContext& plan, const kernels::Unary& function, const Operand& x,
+                     const Operand& y) const = 0;
+  /// y = activation(a op b).
+  virtual void binary(PrepareContext& plan, kernels::BinaryOp op, const Operand& a, const Operand& b, const Operand& y,
+                      const kernels::Unary& activation) const = 0;
+
+  virtual void conv(PrepareContext& plan, const kernels::ConvParams& params, const ConvOperands& operands) const = 0;
+  virtual void conv_transpose(PrepareContext& plan, const kernels::ConvParams& params,
+                              const ConvOperands& operands) const = 0;
+  virtual void matmul(PrepareContext& plan, const MatMulProblem& problem) const = 0;
+
+  virtual void pool(PrepareContext& plan, const kernels::PoolParams& params, const Operand& x,
+                    const Operand& y) const = 0;
+  virtual void resize(PrepareContext& plan, const ResizeProblem& problem) const = 0;
+
+  /// `y` is a dense [outer][inner].
+  virtual void reduce(PrepareContext& plan, kernels::ReduceOp op, const kernels::AxisSplit& split, const Operand& x,
+                      const Operand& y) const = 0;
+  virtual void softmax(PrepareContext& plan, const kernels::AxisSplit& split, bool logarithm, const Operand& x,
+                       const Operand& y) const = 0;
+
+  /// `scale` and `bias` are dense float32, and either may be absent.
+  virtual void layer_norm(PrepareContext& plan, const kernels::LayerNormParams& params, const Operand& x,
+                          const Operand& scale, const Operand& bias, const Operand& y) const = 0;
+  virtual void group_norm(PrepareContext& plan, const kernels::GroupNormParams& params, const Operand& x,
+                          const Operand& scale, const Operand& bias, const Operand& y) const = 0;
+};
+
+}  // namespace minirt::runtime
