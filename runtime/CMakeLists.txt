@@ -11,3 +11,5 @@ list(JOIN families "" families)
 file(CONFIGURE OUTPUT generated/operator_families.inc CONTENT "${families}")
 file(CONFIGURE OUTPUT generated/version.inc CONTENT "\"${PROJECT_VERSION}\"\n")
 target_include_directories(minirt_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+add_subdirectory(backends/cuda)

@@ -1,0 +1,2 @@
+minirt_add_part(minirt_cuda_backend absent.cpp)
+target_link_libraries(minirt_cuda_backend PRIVATE minirt_runtime)
