@@ -1,0 +1,33 @@
+// Picks a host back end by name.
+#include "backends/cpu_backend.h"
+
+#include "backends/reference/reference_backend.h"
+#include "backends/simd/simd_backend.h"
+#include "simd/dispatch.h"
+
+namespace minirt::runtime {
+namespace {
+
+constexpr std::string_view kReference = "reference";
+
+}  // namespace
+
+std::vector<std::string> available_instruction_sets() {
+  std::vector<std::string> names;
+  for (const kernels::InstructionSet& set : kernels::supported_instruction_sets()) names.emplace_back(set.name);
+  names.emplace_back(kReference);
+  return names;
+}
+
+std::unique_ptr<Backend> make_cpu_backend(std::string_view isa) {
+  if (isa == kReference) return std::make_unique<ReferenceBackend>();
+  std::string choices;
+  for (const kernels::InstructionSet& set : kernels::supported_instruction_sets()) {
+    if (isa.empty() || isa == set.name) return std::make_unique<SimdBackend>(set);
+    choices += ir::text(set.name, ", ");
+  }
+  fail(ErrorCode::Unsupported, "instruction set '", isa, "' is not available on this CPU; choose one of ", choices,
+       kReference);
+}
+
+}  // namespace minirt::runtime
