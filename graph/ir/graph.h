@@ -48,6 +48,9 @@ class Value {
   std::optional<Declaration> declared;
   /// For a value that is also a graph input, this is only a default.
   std::optional<Tensor> initializer;
+  /// The fields of the initializer's TensorProto that the IR does not model, serialized, for export. For a type that
+  /// no Tensor can hold, such as strings, these are all its fields and `initializer` is empty.
+  std::string carried;
 
   /// The value's contents if they are certain: an initializer that is not a graph input.
   const Tensor* constant() const { return initializer && !is_input_ ? &*initializer : nullptr; }
@@ -58,7 +61,7 @@ class Value {
   const std::vector<Use>& uses() const { return uses_; }
   bool is_graph_input() const { return is_input_; }
   /// Of its own graph or of a subgraph.
-  bool is_graph_output() const;
+  bool is_graph_output() const { return output_uses_ > 0; }
 
   /// Redirects every use, graph outputs and captures included. Names stay as they are.
   void replace_uses_with(Value& replacement);
@@ -67,9 +70,16 @@ class Value {
   friend class Graph;
   friend class Node;
 
+  /// Points an input or a graph output at `value`, which may be null, and updates the uses at both ends.
+  static void connect(const Use& use, Value* value);
+  /// Where `use` stands in the uses of its value.
+  static std::size_t& slot_of(const Use& use);
+
   Graph* graph_ = nullptr;
+  std::list<Value>::iterator position_;
   Node* producer_ = nullptr;
   std::vector<Use> uses_;
+  std::size_t output_uses_ = 0;
   bool is_input_ = false;
 };
 
@@ -122,9 +132,15 @@ class Node {
 
  private:
   friend class Graph;
+  friend class Value;
+
+  /// Gives up every use that this node and its subgraphs make.
+  void disconnect();
 
   Graph* graph_ = nullptr;
+  std::list<Node>::iterator position_;
   std::vector<Value*> inputs_;
+  std::vector<std::size_t> input_slots_;
   std::vector<Value*> outputs_;
   std::vector<Subgraph> subgraphs_;
 };
@@ -156,6 +172,8 @@ class Graph {
   Value& add_input(std::string value_name);
   /// Also sets the value's type.
   Value& add_initializer(std::string value_name, Tensor tensor);
+  /// A value that is neither an input nor computed, for the caller to fill in.
+  Value& add_value(std::string value_name);
   /// Exactly `values` are inputs from now on; they have no producer. A former input with an initializer becomes a
   /// constant.
   void set_inputs(std::vector<Value*> values);
@@ -181,6 +199,7 @@ class Graph {
   std::list<Node> nodes_;
   std::vector<Value*> inputs_;
   std::vector<Value*> outputs_;
+  std::vector<std::size_t> output_slots_;
 };
 
 }  // namespace minirt::ir

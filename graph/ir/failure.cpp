@@ -1,0 +1,33 @@
+#include "ir/failure.h"
+
+#include <new>
+#include <stdexcept>
+
+namespace minirt::ir {
+
+void throw_failure(ErrorCode code, std::initializer_list<TextPiece> message) {
+  throw Failure(Error{code, join_text(message)});
+}
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Failure& failure) {
+    return failure.error();
+  } catch (const std::bad_alloc&) {
+    return {ErrorCode::OutOfMemory, "out of memory"};
+  } catch (const std::length_error&) {
+    return {ErrorCode::OutOfMemory, "out of memory"};
+  } catch (const std::exception& exception) {
+    return {ErrorCode::Internal, exception.what()};
+  } catch (...) {
+    return {ErrorCode::Internal, "an exception of unknown type was thrown"};
+  }
+}
+
+void rethrow_within(std::string_view place) {
+  const Error cause = current_error();
+  fail(cause.code, place, ": ", cause.message);
+}
+
+}  // namespace minirt::ir

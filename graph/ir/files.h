@@ -1,0 +1,58 @@
+// Reads and writes files. Failures are ErrorCode::Io; they give the cause, and callers add the path.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace minirt::ir {
+
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  /// False for a pipe or a device, which has no size and supports only read_all().
+  bool is_regular() const { return is_regular_; }
+  std::uint64_t size() const { return size_; }
+
+  /// Fills `target` from `offset` on, or fails.
+  void read(std::uint64_t offset, std::span<std::byte> target) const;
+  std::string read_all() const;
+
+ private:
+  int descriptor_;
+  bool is_regular_ = false;
+  std::uint64_t size_ = 0;
+};
+
+/// Writes beside `path`, and takes its place only on commit(), so that a failure leaves the old file whole.
+/// A symbolic link is followed; a pipe or a device is written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes) const;
+  void commit();
+
+ private:
+  std::string path_;
+  /// Empty when writing directly, and after commit().
+  std::string temporary_path_;
+  int descriptor_ = -1;
+};
+
+std::string read_file(const std::string& path);
+void write_file_atomically(const std::string& path, std::string_view bytes);
+
+/// The absolute path with every link resolved, or "" if there is no such file.
+std::string resolve_path(const std::string& path);
+
+}  // namespace minirt::ir

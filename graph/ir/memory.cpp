@@ -1,0 +1,129 @@
+#include "ir/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <new>
+#include <utility>
+
+#include "ir/failure.h"
+
+namespace minirt::ir {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+
+// AddressSanitizer sees overruns only in blocks from operator new.
+#if defined(__SANITIZE_ADDRESS__)
+constexpr std::size_t kSmallestMapping = SIZE_MAX;
+#else
+constexpr std::size_t kSmallestMapping = std::size_t{128} << 10U;
+#endif
+
+std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+std::size_t machine_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size(); }
+
+std::size_t round_up(std::size_t value, std::size_t step) { return (value + step - 1) / step * step; }
+
+std::byte* map_pages(std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages == MAP_FAILED ? nullptr : static_cast<std::byte*>(pages);
+}
+
+/// Maps a huge page too much, and trims both ends. The tail keeps small pages, so it costs only what is touched.
+std::byte* map_huge_pages(std::size_t bytes) {
+  if (bytes > SIZE_MAX - 2 * kHugePage) return nullptr;
+  const std::size_t length = round_up(bytes, page_size());
+  std::byte* mapping = map_pages(length + kHugePage);
+  if (mapping == nullptr) return nullptr;
+  const auto address = reinterpret_cast<std::uintptr_t>(mapping);
+  const std::size_t lead = round_up(address, kHugePage) - address;
+  if (lead > 0) munmap(mapping, lead);
+  munmap(mapping + lead + length, kHugePage - lead);
+  madvise(mapping + lead, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return mapping + lead;
+}
+
+/// Large blocks are mapped directly, since malloc would keep them resident after they are freed.
+class HeapAllocator final : public Allocator {
+ public:
+  void* allocate(std::size_t bytes) noexcept override {
+    if (bytes < kSmallestMapping) return ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
+    return bytes < kHugePage ? map_pages(bytes) : map_huge_pages(bytes);
+  }
+
+  void deallocate(void* block, std::size_t bytes) noexcept override {
+    if (bytes < kSmallestMapping) {
+      ::operator delete(block, std::align_val_t{kAlignment});
+    } else {
+      munmap(block, bytes);
+    }
+  }
+};
+
+thread_local const std::shared_ptr<MemoryBudget>* current_budget = nullptr;
+
+}  // namespace
+
+class MemoryBudget {
+ public:
+  MemoryBudget(std::shared_ptr<Allocator> allocator, std::size_t limit)
+      : allocator_(allocator ? std::move(allocator) : std::make_shared<HeapAllocator>()),
+        limit_(limit > 0 ? limit : machine_memory()) {}
+
+  std::byte* allocate(std::size_t bytes) {
+    charge(bytes);
+    void* block = allocator_->allocate(bytes);
+    if (block == nullptr) {
+      held_ -= bytes;
+      fail(ErrorCode::OutOfMemory, "out of memory: cannot allocate ", describe_bytes(bytes));
+    }
+    if (reinterpret_cast<std::uintptr_t>(block) % Allocator::kAlignment != 0) {
+      deallocate(block, bytes);
+      fail(ErrorCode::InvalidArgument, "the allocator gave a block that is not aligned to ", Allocator::kAlignment);
+    }
+    return static_cast<std::byte*>(block);
+  }
+
+  void deallocate(void* block, std::size_t bytes) noexcept {
+    allocator_->deallocate(block, bytes);
+    held_ -= bytes;
+  }
+
+ private:
+  void charge(std::size_t bytes) {
+    std::size_t held = held_.load();
+    do {
+      if (bytes > limit_ - held) {
+        fail(ErrorCode::OutOfMemory, "out of memory: ", describe_bytes(bytes), " is needed, with ",
+             describe_bytes(held), " in use and a memory limit of ", describe_bytes(limit_));
+      }
+    } while (!held_.compare_exchange_weak(held, held + bytes));
+  }
+
+  std::shared_ptr<Allocator> allocator_;
+  std::size_t limit_;
+  std::atomic<std::size_t> held_{0};
+};
+
+std::shared_ptr<MemoryBudget> make_memory_budget(std::shared_ptr<Allocator> allocator, std::size_t limit) {
+  return std::make_shared<MemoryBudget>(std::move(allocator), limit);
+}
+
+MemoryScope::MemoryScope(const std::shared_ptr<MemoryBudget>& budget) noexcept
+    : outer_(std::exchange(current_budget, &budget)) {}
+
+MemoryScope::~MemoryScope() { current_budget = outer_; }
+
+Block allocate_block(std::size_t bytes) {
+  static const std::shared_ptr<MemoryBudget> heap = make_memory_budget(nullptr, 0);
+  const std::shared_ptr<MemoryBudget>& budget = current_budget != nullptr && *current_budget ? *current_budget : heap;
+  const std::size_t size = std::max<std::size_t>(bytes, 1);
+  return {budget->allocate(size), [owner = budget, size](std::byte* block) { owner->deallocate(block, size); }};
+}
+
+}  // namespace minirt::ir
