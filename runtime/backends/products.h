@@ -1,0 +1,55 @@
+// What the CPU back ends share in preparing convolutions and matrix products.
+#pragma once
+
+#include <vector>
+
+#include "backends/backend.h"
+#include "params/product.h"
+
+namespace minirt::runtime {
+
+kernels::ProductData addresses(const RunContext& run, const ConvOperands& operands);
+
+double conv_flops(const kernels::ConvParams& params);
+double conv_transpose_flops(const kernels::ConvParams& params);
+
+/// A MatMulProblem as a list of plain products of one shape. Batch axes that share their weights become rows where
+/// the strides allow it.
+class MatMulBatch {
+ public:
+  explicit MatMulBatch(const MatMulProblem& problem);
+
+  const kernels::MatMulParams& params() const { return params_; }
+  int64_t count() const { return count_; }
+  double flops() const;
+
+  /// The data of one product, given that of the first.
+  kernels::ProductData at(kernels::ProductData first, int64_t index) const;
+
+  /// From now on the weights are the matrices of distinct_matrices(b) one after another, each of `size` elements.
+  void use_packed_weights(int64_t size);
+
+ private:
+  struct Axis {
+    int64_t extent;
+    int64_t x_stride;
+    int64_t weight_stride;
+    int64_t residual_stride;
+    int64_t y_stride;
+  };
+
+  bool merge_into_rows(const Axis& axis);
+
+  kernels::MatMulParams params_;
+  /// The innermost comes first.
+  std::vector<Axis> axes_;
+  int64_t count_ = 1;
+};
+
+/// `b` without the batch axes along which it only repeats.
+Operand distinct_matrices(const Operand& b);
+int64_t matrix_count(const Operand& matrices);
+/// The elements from the first matrix to number `index`.
+int64_t matrix_offset(const Operand& matrices, int64_t index);
+
+}  // namespace minirt::runtime
