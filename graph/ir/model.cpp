@@ -72,7 +72,11 @@ int Model::opset(std::string_view domain) const {
 }
 
 Model Model::clone() const {
-  Model copy{.ir_version = ir_version, .opsets = opsets, .graph = copy_of(*graph), .carried = carried};
+  Model copy{.ir_version = ir_version,
+             .opsets = opsets,
+             .graph = copy_of(*graph),
+             .carried = carried,
+             .has_external_data = has_external_data};
   for (const Function& function : functions) {
     copy.functions.push_back({function.domain, function.name, function.overload, function.opsets,
                               function.attribute_names, function.attribute_defaults, copy_of(*function.body),

@@ -40,6 +40,8 @@ struct Model {
   std::vector<Function> functions;
   /// The protobuf fields that the IR does not model, serialized, for export.
   std::string carried;
+  /// Whether weights came from files of their own, as they then do on export.
+  bool has_external_data = false;
 
   /// The imported version of `domain`, or 0.
   int opset(std::string_view domain = {}) const;

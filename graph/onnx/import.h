@@ -9,6 +9,9 @@
 
 namespace minirt::onnx {
 
+/// How deep subgraphs may nest.
+inline constexpr int kMaxNesting = 64;
+
 struct ImportOptions {
   /// The only folder from which external data is read. Empty means the model file's own; for bytes, none at all.
   std::string external_data_folder;

@@ -1,0 +1,23 @@
+// The generated classes of ONNX's schema, in namespace minirt::onnx::proto.
+#pragma once
+
+#include <minirt_onnx.pb.h>
+
+#include <string>
+#include <string_view>
+
+namespace minirt::onnx {
+
+// Fields that the IR models but an older schema lacks. They pass through `carried`, whichever schema was compiled.
+inline constexpr int kNodeOverloadField = 8;
+inline constexpr int kFunctionAttributeDefaultsField = 11;
+inline constexpr int kFunctionOverloadField = 13;
+
+/// Adds serialized fields to `message`, or fails.
+void merge_fields(std::string_view bytes, google::protobuf::MessageLite& message);
+
+/// Fails if the message is too large for protobuf.
+void require_serializable(const google::protobuf::MessageLite& message);
+std::string serialize(const google::protobuf::MessageLite& message);
+
+}  // namespace minirt::onnx
