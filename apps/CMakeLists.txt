@@ -1,1 +1,14 @@
 # The command line and the examples.
+
+# All of the command, main() included. It sees the public headers only, and leaves the choice of library open.
+minirt_find_sources(sources minirt/*.cpp)
+add_library(minirt_commands OBJECT ${sources})
+target_include_directories(minirt_commands PRIVATE minirt ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(minirt_commands PRIVATE CLI11::CLI11)
+minirt_set_warnings(minirt_commands)
+minirt_optimize_for_size(minirt_commands)
+
+add_executable(minirt_cli)
+target_link_libraries(minirt_cli PRIVATE minirt_commands minirt_static)
+target_link_options(minirt_cli PRIVATE LINKER:--gc-sections)
+set_target_properties(minirt_cli PROPERTIES OUTPUT_NAME minirt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

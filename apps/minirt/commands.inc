@@ -1,0 +1,11 @@
+// The commands, in the order of the help: the name, the function in commands/ that makes it, and what it does.
+
+MINIRT_COMMAND("run", make_run_command, "Run a model, and print or save its outputs")
+
+MINIRT_COMMAND("bench", make_bench_command, "Time a model, as a whole or node by node")
+
+MINIRT_COMMAND("inspect", make_inspect_command, "Show a model's inputs, outputs, operators and plan")
+
+MINIRT_COMMAND("test", make_test_command, "Run folders of ONNX test data, and judge the results")
+
+MINIRT_COMMAND("ops", make_ops_command, "List the built-in operators")

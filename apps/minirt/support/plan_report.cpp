@@ -1,0 +1,101 @@
+// A plan as a table, and as JSON.
+#include "support/plan_report.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "support/runtime_flags.h"
+#include "support/table.h"
+#include "support/tensors.h"
+#include "support/text.h"
+
+namespace minirt::cli {
+namespace {
+
+/// The work of several steps.
+struct Total {
+  std::string kernel;
+  std::size_t steps = 0;
+  double flops = 0;
+  double milliseconds = 0;
+
+  void add(const PlanStep& step) {
+    ++steps;
+    flops += step.flops;
+    milliseconds += step.milliseconds;
+  }
+};
+
+double gflops(double flops, double milliseconds) { return milliseconds > 0 ? flops / milliseconds / 1e6 : 0; }
+
+/// `cells`, after the time, the share of `whole` and the speed.
+std::vector<std::string> after_timing(double flops, double milliseconds, const Total& whole,
+                                      std::vector<std::string> cells) {
+  const double share = whole.milliseconds > 0 ? 100 * milliseconds / whole.milliseconds : 0;
+  cells.insert(cells.begin(), {format("%.3f", milliseconds), format("%.1f", share),
+                               flops > 0 ? format("%.1f", gflops(flops, milliseconds)) : "-"});
+  return cells;
+}
+
+std::string steps_table(const Plan& plan, bool timed, const Total& whole) {
+  Table table(timed ? "rrrlllll" : "lllll");
+  std::vector<std::string> heading{"operation", "kernel", "device", "output", "node"};
+  if (timed) heading.insert(heading.begin(), {"ms", "%", "GFLOP/s"});
+  table.add(heading);
+  for (const PlanStep& step : plan.steps) {
+    const std::vector<std::string> cells{step.operation, step.kernel, device_name(step.device),
+                                         format_shape(step.output_shape), step.node};
+    table.add(timed ? after_timing(step.flops, step.milliseconds, whole, cells) : cells);
+  }
+  return table.text("  ");
+}
+
+std::string kernels_table(const Plan& plan, const Total& whole) {
+  std::vector<Total> totals;
+  for (const PlanStep& step : plan.steps) {
+    const auto found = std::ranges::find(totals, step.kernel, &Total::kernel);
+    (found == totals.end() ? totals.emplace_back(Total{.kernel = step.kernel}) : *found).add(step);
+  }
+  std::ranges::sort(totals, std::ranges::greater(), &Total::milliseconds);
+  Table table("rrrrl");
+  table.add({"ms", "%", "GFLOP/s", "steps", "kernel"});
+  for (const Total& total : totals) {
+    table.add(after_timing(total.flops, total.milliseconds, whole, {std::to_string(total.steps), total.kernel}));
+  }
+  return table.text("  ");
+}
+
+}  // namespace
+
+std::string plan_text(const Plan& plan, bool timed) {
+  Total whole;
+  for (const PlanStep& step : plan.steps) whole.add(step);
+  std::string text = format("plan: %s, %.4g MFLOP, an arena of %s", counted(whole.steps, "step").c_str(),
+                            whole.flops / 1e6, format_bytes(plan.arena_bytes).c_str());
+  if (plan.device_arena_bytes > 0) text += " and one of " + format_bytes(plan.device_arena_bytes) + " on the GPU";
+  text.append("\n").append(steps_table(plan, timed, whole));
+  if (timed) text.append("\nby kernel:\n").append(kernels_table(plan, whole));
+  return text;
+}
+
+Json plan_json(const Plan& plan, bool timed) {
+  std::vector<Json> steps;
+  for (const PlanStep& step : plan.steps) {
+    Json::Members members{{"node", step.node},
+                          {"operation", step.operation},
+                          {"kernel", step.kernel},
+                          {"device", device_name(step.device)},
+                          {"output_shape", Json::array({step.output_shape.begin(), step.output_shape.end()})},
+                          {"flops", step.flops}};
+    if (timed) {
+      members.emplace_back("ms", step.milliseconds);
+      members.emplace_back("gflops", gflops(step.flops, step.milliseconds));
+    }
+    steps.push_back(Json::object(members));
+  }
+  return Json::object({{"arena_bytes", plan.arena_bytes},
+                       {"device_arena_bytes", plan.device_arena_bytes},
+                       {"steps", Json::array(steps)}});
+}
+
+}  // namespace minirt::cli

@@ -1,0 +1,78 @@
+// From flags to ModelOptions and SessionOptions.
+#include "support/runtime_flags.h"
+
+#include <algorithm>
+
+#include "minirt/library.hpp"
+#include "support/failure.h"
+#include "support/text.h"
+
+namespace minirt::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr int kMostDevices = 1024;
+
+void take_device(const std::string& given, ModelOptions& model) {
+  const auto index = given.starts_with("cuda:") ? parse_integer(given.substr(5)) : std::nullopt;
+  if (given != "cpu" && given != "cuda" && !(index && *index >= 0 && *index < kMostDevices)) {
+    fail_usage("--device takes cpu, cuda or cuda:N, not " + quoted(given));
+  }
+  model.device = given == "cpu" ? Device::Cpu : Device::Cuda;
+  model.device_index = static_cast<int>(index.value_or(0));
+}
+
+void take_precision(const std::string& given, ModelOptions& model) {
+  if (given != "fp32" && given != "fp16") fail_usage("--precision takes fp32 or fp16, not " + quoted(given));
+  model.precision = given == "fp16" ? Precision::Float16 : Precision::Float32;
+}
+
+NamedShape parse_shape(const std::string& given) {
+  const auto refuse = [&] {
+    fail_usage("--shape takes a name and sizes, as in image=1x3x224x224, not " + quoted(given));
+  };
+  const std::size_t equals = given.rfind('=');
+  if (equals == std::string::npos || equals == 0) refuse();
+  std::string dims = given.substr(equals + 1);
+  std::ranges::replace(dims, ',', 'x');
+  NamedShape named{.name = given.substr(0, equals)};
+  for (const std::string& dim : split(dims, 'x')) {
+    named.shape.push_back(parse_integer(dim).value_or(-1));
+    if (named.shape.back() < 0) refuse();
+  }
+  return named;
+}
+
+}  // namespace
+
+void RuntimeFlags::declare(Options& options) {
+  options.heading("How the model runs");
+  options.integer("--threads", session.threads, 0, kMostThreads, "Threads that share a run (default: one a core)");
+  options.value("--device", "cpu|cuda[:N]", "Where it runs (default: cpu)",
+                [this](const std::string& given) { take_device(given, model); });
+  options.value("--precision", "fp32|fp16", "What a GPU stores tensors as (default: fp32)",
+                [this](const std::string& given) { take_precision(given, model); });
+  options.flag("--no-fallback", model.allow_fallback, "Refuse a node that the GPU would leave to the CPU", false);
+  options.text("--isa", "NAME", model.isa, "Force an instruction set: " + join(instruction_sets(), ", "));
+  options.flag("--no-optimize", model.optimize, "Run the graph as written", false);
+  options.flag("--no-winograd", model.allow_winograd, "Compute 3x3 convolutions directly", false);
+  options
+      .value("--shape", "NAME=DIMS", "Fix an input's shape, as in image=1x3x224x224",
+             [this](const std::string& given) { model.input_shapes.push_back(parse_shape(given)); })
+      .repeatable();
+  declare_operator_flags(options);
+  options.flag("-v,--verbose", verbose, "Say what loading and planning do");
+
+  model.log = [this](LogLevel level, const std::string& message) {
+    if (verbose || level == LogLevel::Warning) report(level == LogLevel::Warning ? "warning" : "note", message);
+  };
+}
+
+void RuntimeFlags::declare_operator_flags(Options& options) {
+  options.list("--plugin", "LIBRARY", model.plugins, "Load custom operators from a shared library");
+  options.flag("--allow-newer-opset", model.allow_newer_opset, "Try a model whose opset is newer than this build");
+}
+
+const char* device_name(Device device) { return device == Device::Cuda ? "cuda" : "cpu"; }
+
+}  // namespace minirt::cli

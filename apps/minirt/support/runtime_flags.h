@@ -1,0 +1,24 @@
+// The options of every command that loads a model to run it.
+#pragma once
+
+#include "minirt/model.hpp"
+#include "minirt/session.hpp"
+#include "support/options.h"
+
+namespace minirt::cli {
+
+struct RuntimeFlags {
+  /// Declares all of them, under a heading of their own: call it after the command's other declarations.
+  void declare(Options& options);
+  /// Declares only --plugin and --allow-newer-opset, for a command that runs nothing.
+  void declare_operator_flags(Options& options);
+
+  ModelOptions model;
+  SessionOptions session;
+  bool verbose = false;
+};
+
+/// "cpu", "cuda".
+const char* device_name(Device device);
+
+}  // namespace minirt::cli
