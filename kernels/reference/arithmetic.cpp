@@ -1,0 +1,177 @@
+#include "reference/arithmetic.h"
+
+#include <cmath>
+#include <concepts>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+namespace minirt::kernels::reference {
+namespace {
+
+/// The type in which sums and products of T cannot overflow into undefined behaviour.
+template <typename T>
+using Wrapping = std::conditional_t<std::integral<T>, std::uint64_t, T>;
+
+template <typename T>
+constexpr bool is_negative(T value) {
+  if constexpr (std::is_signed_v<T>) return value < 0;
+  return false;
+}
+
+template <typename T>
+constexpr bool is_minus_one(T value) {
+  return is_negative(value) && value == static_cast<T>(-1);
+}
+
+template <typename T>
+T power(T base, T exponent) {
+  if constexpr (std::floating_point<T>) {
+    return std::pow(base, exponent);
+  } else {
+    if (is_negative(exponent) && base != 1 && !is_minus_one(base)) return 0;
+    std::uint64_t result = 1;
+    auto factor = static_cast<std::uint64_t>(base);
+    for (auto rest = static_cast<std::uint64_t>(exponent); rest != 0; rest >>= 1U, factor *= factor) {
+      if ((rest & 1U) != 0) result *= factor;
+    }
+    return static_cast<T>(result);
+  }
+}
+
+template <typename T>
+T truncated_remainder(T a, T b) {
+  if constexpr (std::floating_point<T>) {
+    return std::fmod(a, b);
+  } else {
+    return is_minus_one(b) ? 0 : static_cast<T>(a % b);
+  }
+}
+
+template <typename T>
+T floored_remainder(T a, T b) {
+  const T rest = truncated_remainder(a, b);
+  return rest != 0 && is_negative(rest) != is_negative(b) ? static_cast<T>(rest + b) : rest;
+}
+
+template <RowOp kOp, std::integral T>
+T combine_bits(T a, T b) {
+  if constexpr (kOp == RowOp::And) return a & b;
+  if constexpr (kOp == RowOp::Or) return a | b;
+  if constexpr (kOp == RowOp::Xor) return a ^ b;
+  if (static_cast<std::uint64_t>(b) >= 8 * sizeof(T)) return 0;
+  return static_cast<T>(kOp == RowOp::ShiftLeft ? static_cast<std::uint64_t>(a) << b : a >> b);
+}
+
+template <RowOp kOp, typename T>
+T combine(T a, T b) {
+  const auto wide_a = static_cast<Wrapping<T>>(a);
+  const auto wide_b = static_cast<Wrapping<T>>(b);
+  if constexpr (kOp == RowOp::Add) return static_cast<T>(wide_a + wide_b);
+  if constexpr (kOp == RowOp::Sub) return static_cast<T>(wide_a - wide_b);
+  if constexpr (kOp == RowOp::Mul) return static_cast<T>(wide_a * wide_b);
+  if constexpr (kOp == RowOp::Div) return static_cast<T>(a / b);
+  if constexpr (kOp == RowOp::Min) return a < b || std::isnan(a) ? a : b;
+  if constexpr (kOp == RowOp::Max) return a > b || std::isnan(a) ? a : b;
+  if constexpr (kOp == RowOp::Pow) return power(a, b);
+  if constexpr (kOp == RowOp::PRelu) return is_negative(a) ? static_cast<T>(wide_a * wide_b) : a;
+  if constexpr (kOp == RowOp::Modulo) return floored_remainder(a, b);
+  if constexpr (kOp == RowOp::Remainder) return truncated_remainder(a, b);
+  if constexpr (kOp >= RowOp::And) return combine_bits<kOp>(a, b);
+}
+
+template <RowOp kOp, typename T>
+Fault fault_of(T a, T b) {
+  if constexpr (std::integral<T>) {
+    constexpr bool kDivides = kOp == RowOp::Div || kOp == RowOp::Modulo || kOp == RowOp::Remainder;
+    if (kDivides && b == 0) return Fault::DivisionByZero;
+    if (kOp == RowOp::Pow && a == 0 && is_negative(b)) return Fault::DivisionByZero;
+    if (kOp == RowOp::Div && is_minus_one(b) && a == std::numeric_limits<T>::min()) return Fault::DivisionOverflow;
+  }
+  return Fault::None;
+}
+
+template <RowOp kOp, typename T>
+Fault combine_row(const Row& shared) {
+  const Row row = shared;  // A copy, which the stores cannot alias.
+  for (std::int64_t i = 0; i < row.count; ++i) {
+    const T a = reinterpret_cast<const T*>(row.a)[i * row.a_stride];
+    const T b = reinterpret_cast<const T*>(row.b)[i * row.b_stride];
+    if (const Fault fault = fault_of<kOp>(a, b); fault != Fault::None) return fault;
+    if constexpr (kOp >= RowOp::Equal) {
+      const bool holds = (kOp != RowOp::Less && a == b) || (kOp != RowOp::Equal && a < b);
+      reinterpret_cast<bool*>(row.y)[i * row.y_stride] = holds;
+    } else {
+      reinterpret_cast<T*>(row.y)[i * row.y_stride] = combine<kOp>(a, b);
+    }
+  }
+  return Fault::None;
+}
+
+template <typename T, RowOp... kOps>
+RowFunction one_of(RowOp op) {
+  RowFunction found = nullptr;
+  ((found = op == kOps ? combine_row<kOps, T> : found), ...);
+  return found;
+}
+
+template <typename T>
+RowFunction typed_function(RowOp op) {
+  using enum RowOp;
+  if (op < And || op >= Equal) {
+    return one_of<T, Add, Sub, Mul, Div, Min, Max, Pow, PRelu, Modulo, Remainder, Equal, Less, LessOrEqual>(op);
+  }
+  if constexpr (std::integral<T>) return one_of<std::make_unsigned_t<T>, And, Or, Xor, ShiftLeft, ShiftRight>(op);
+  return nullptr;
+}
+
+template <std::size_t kSize>
+Fault masked_copy_row(const Row& shared) {
+  const Row row = shared;
+  constexpr auto kStep = static_cast<std::int64_t>(kSize);
+  for (std::int64_t i = 0; i < row.count; ++i) {
+    std::byte* y = row.y + (i * row.y_stride * kStep);
+    // Choosing an address, where a branch would be mispredicted on noisy masks.
+    std::memmove(y, row.a[i * row.a_stride] != std::byte{0} ? row.b + (i * row.b_stride * kStep) : y, kSize);
+  }
+  return Fault::None;
+}
+
+}  // namespace
+
+RowFunction row_function(RowOp op, DType dtype) {
+  switch (dtype) {
+    case DType::Float32:
+      return typed_function<float>(op);
+    case DType::Float64:
+      return typed_function<double>(op);
+    case DType::Int8:
+      return typed_function<std::int8_t>(op);
+    case DType::Int16:
+      return typed_function<std::int16_t>(op);
+    case DType::Int32:
+      return typed_function<std::int32_t>(op);
+    case DType::Int64:
+      return typed_function<std::int64_t>(op);
+    case DType::Bool:
+      return typed_function<std::uint8_t>(op == RowOp::Add ? RowOp::Or : op);
+    case DType::UInt8:
+      return typed_function<std::uint8_t>(op);
+    case DType::UInt16:
+      return typed_function<std::uint16_t>(op);
+    case DType::UInt32:
+      return typed_function<std::uint32_t>(op);
+    case DType::UInt64:
+      return typed_function<std::uint64_t>(op);
+    default:
+      return nullptr;
+  }
+}
+
+RowFunction masked_copy_function(std::size_t element_size) {
+  if (element_size == 1) return masked_copy_row<1>;
+  if (element_size == 2) return masked_copy_row<2>;
+  return element_size == 4 ? masked_copy_row<4> : masked_copy_row<8>;
+}
+
+}  // namespace minirt::kernels::reference

@@ -1,0 +1,71 @@
+// What the operators that work element by element share: their layout, and their loops on the host.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "ops/operator.h"
+#include "reference/arithmetic.h"
+
+namespace minirt::runtime {
+
+using kernels::reference::RowOp;
+
+/// Whether the back ends compute this type without loss: every float but float64.
+constexpr bool suits_backend(DType dtype) { return dtype == DType::Float32 || ir::kHalfFloats.contains(dtype); }
+
+/// The shape to which all inputs broadcast.
+Shape broadcast_inputs(const TypeContext& node);
+
+/// Gives output 0 the memory order of the largest of the first `inputs` inputs that is not constant. Those are read
+/// where they lie, unless their elements are scattered along the output's rows.
+void arrange_elementwise(LayoutContext& node, int inputs);
+
+using RowKernel = std::function<kernels::reference::Fault(const kernels::reference::Row& row)>;
+
+/// Emits a host kernel that calls `kernel` on pieces of rows that cover `y`, to whose shape `a` and `b` are
+/// broadcast. A fault becomes a failure.
+void emit_rows(PrepareContext& node, std::string name, const Operand& y, const Operand& a, const Operand& b,
+               RowKernel kernel);
+
+/// The same for y = a op b.
+void emit_rows(PrepareContext& node, RowOp op, const Operand& y, const Operand& a, const Operand& b);
+
+/// An operator whose outputs have the shape of its first input.
+class SameShape : public Operator {
+ public:
+  void infer_shapes(InferContext& node) const override;
+};
+
+/// An operator of two inputs that broadcast against each other.
+class Broadcasting : public Operator {
+ public:
+  explicit Broadcasting(const NodeSpec& spec);
+
+  void infer_types(InferContext& node) const override;
+  void infer_shapes(InferContext& node) const override;
+  bool expand(Expansion& node) const override;
+  void arrange(LayoutContext& node) const override { arrange_elementwise(node, 2); }
+
+ protected:
+  /// The shape with which the second input broadcasts by NumPy's rule. Before opset 7 its first axis could be lined
+  /// up with any axis of the first input.
+  virtual Shape aligned_shape(const TypeContext& node) const;
+
+ private:
+  std::string op_type_;
+  std::optional<int64_t> aligned_axis_;
+};
+
+/// y = a op b in plain loops, whatever the type.
+class PlainBinary final : public Broadcasting {
+ public:
+  PlainBinary(const NodeSpec& spec, RowOp op) : Broadcasting(spec), op_(op) {}
+
+  void prepare(PrepareContext& node) const override;
+
+ private:
+  RowOp op_;
+};
+
+}  // namespace minirt::runtime

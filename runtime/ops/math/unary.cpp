@@ -1,0 +1,112 @@
+#include "ops/math/unary.h"
+
+#include <cmath>
+
+#include "backends/backend.h"
+#include "ops/math/elementwise.h"
+#include "reference/elementwise.h"
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::UnaryOp;
+
+/// Infinite bounds are left out.
+Term clip_integers(Expansion& node, Term x, float least, float most) {
+  if (std::isfinite(least)) x = node.apply("Max", {x, node.scalar(least, x)});
+  return std::isfinite(most) ? node.apply("Min", {x, node.scalar(most, x)}) : x;
+}
+
+/// The functions that are exact on integers, in integer arithmetic. No term for any other.
+Term on_integers(Expansion& node, const kernels::Unary& function, Term x) {
+  const bool is_signed = ir::kSignedIntegers.contains(node.dtype_of(x));
+  switch (function.op) {
+    case UnaryOp::Identity:
+      return x;
+    case UnaryOp::Relu:
+      return clip_integers(node, x, 0, INFINITY);
+    case UnaryOp::Clip:
+      return clip_integers(node, x, function.alpha, function.beta);
+    case UnaryOp::Sign:
+      return clip_integers(node, x, is_signed ? -1 : -INFINITY, 1);
+    case UnaryOp::Neg:
+      return node.apply("Sub", {node.scalar(0, x), x});
+    case UnaryOp::Abs:
+      return is_signed ? node.apply("Max", {x, node.apply("Neg", {x})}) : x;
+    default:
+      return {};
+  }
+}
+
+class UnaryOperator final : public SameShape {
+ public:
+  explicit UnaryOperator(const kernels::Unary& function) : function_(function) {}
+
+  void infer_types(InferContext& node) const override {
+    node.set_dtype(0, is_requant() ? DType::Float32 : node.dtype(0));
+  }
+
+  bool expand(Expansion& node) const override {
+    const Term y = ir::kIntegers.contains(node.dtype(0)) ? on_integers(node, function_, node.input(0)) : Term{};
+    if (y) node.set_output(0, y);
+    return static_cast<bool>(y);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    arrange_elementwise(node, 1);
+    for (int input = 1; input < node.input_count(); ++input) {
+      if (node.has_input(input)) node.ignore(input);
+    }
+    const bool on_backend = suits_backend(node.dtype(0));
+    if (on_backend) node.run_on_backend();
+    if (on_backend && !is_requant()) return;
+    const DType stored = on_backend ? DType::Float32 : DType::Float64;
+    node.read_as(0, stored);
+    node.write_as(0, stored);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    if (suits_backend(node.dtype(0))) {
+      node.backend().unary(node, function_, node.input(0), node.output(0));
+    } else {
+      emit_float64_unary(node, function_, node.input(0), node.output(0));
+    }
+  }
+
+  std::optional<kernels::Unary> as_unary() const override { return function_; }
+
+ private:
+  /// Its results are whole numbers that float16 cannot hold.
+  bool is_requant() const { return function_.op == UnaryOp::Requant; }
+
+  kernels::Unary function_;
+};
+
+}  // namespace
+
+kernels::Unary read_unary(const Attributes& attributes, std::string_view prefix) {
+  return {.op = static_cast<UnaryOp>(attributes.get_int(ir::text(prefix, "op"), 0)),
+          .alpha = attributes.get_float(ir::text(prefix, "alpha"), 0),
+          .beta = attributes.get_float(ir::text(prefix, "beta"), 0)};
+}
+
+void write_unary(Attributes& attributes, const kernels::Unary& function, std::string_view prefix) {
+  attributes.set({ir::text(prefix, "op"), static_cast<int64_t>(function.op)});
+  attributes.set({ir::text(prefix, "alpha"), function.alpha});
+  attributes.set({ir::text(prefix, "beta"), function.beta});
+}
+
+std::unique_ptr<Operator> make_unary(kernels::Unary function) { return std::make_unique<UnaryOperator>(function); }
+
+void emit_float64_unary(PrepareContext& node, const kernels::Unary& function, const Operand& x, const Operand& y) {
+  emit_rows(node, "unary_float64", y, x, x, [function](const kernels::reference::Row& row) {
+    const auto* from = reinterpret_cast<const double*>(row.a);
+    auto* to = reinterpret_cast<double*>(row.y);
+    for (int64_t i = 0; i < row.count; ++i) {
+      to[i * row.y_stride] = kernels::reference::unary(function, from[i * row.a_stride]);
+    }
+    return kernels::reference::Fault::None;
+  });
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,21 @@
+// Functions of one element: as an operator, and as the attributes of a private node.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "ops/operator.h"
+
+namespace minirt::runtime {
+
+/// From the int attribute PREFIXop and the floats PREFIXalpha and PREFIXbeta. Without them it is the identity.
+kernels::Unary read_unary(const Attributes& attributes, std::string_view prefix = "");
+void write_unary(Attributes& attributes, const kernels::Unary& function, std::string_view prefix = "");
+
+/// Applies `function` to its first input, and ignores any others.
+std::unique_ptr<Operator> make_unary(kernels::Unary function);
+
+/// Emits a host kernel for y = function(x) on float64 operands, which may coincide.
+void emit_float64_unary(PrepareContext& node, const kernels::Unary& function, const Operand& x, const Operand& y);
+
+}  // namespace minirt::runtime

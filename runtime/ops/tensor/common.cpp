@@ -1,0 +1,79 @@
+#include "ops/tensor/common.h"
+
+#include <limits>
+
+#include "backends/backend.h"
+
+namespace minirt::runtime {
+
+IntegerList::IntegerList(const NodeSpec& spec, std::string_view attribute, int input, int input_since_opset)
+    : input_(input) {
+  if (spec.opset < input_since_opset) attribute_ = spec.attributes.get_ints(attribute);
+}
+
+std::optional<Integers> IntegerList::get(TypeContext& node) const {
+  if (attribute_) return attribute_;
+  if (length(node) == 0) return Integers();
+  node.require_dtype(input_, ir::kIntegers);
+  const Tensor* list = node.value(input_);
+  return list != nullptr ? std::optional(list->to_integers()) : std::nullopt;
+}
+
+int64_t IntegerList::length(const TypeContext& node) const {
+  if (attribute_) return std::ssize(*attribute_);
+  if (!node.has_input(input_)) return 0;
+  // Exporters write a scalar for a list of one.
+  if (node.rank(input_) != 0) node.require_rank(input_, 1);
+  return ir::element_count(node.shape(input_));
+}
+
+Shape to_shape(std::span<const int64_t> lengths) {
+  for (const int64_t length : lengths) require(length >= 0, "shape ", lengths, " has a negative dimension");
+  return Shape(lengths);
+}
+
+std::optional<Shape> stated_shape(TypeContext& node, int input) {
+  const IntegerList list(input);
+  if (const std::optional<Integers> lengths = list.get(node)) return to_shape(*lengths);
+  if (list.length(node) == kUnknown) return std::nullopt;
+  return Shape::filled(list.length(node), kUnknown);
+}
+
+Dims all_axes(int64_t rank) {
+  Dims axes;
+  for (int64_t axis = 0; axis < rank; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+DType dtype_attribute(const Attributes& attributes, std::string_view name, std::optional<DType> fallback) {
+  if (fallback && !attributes.has(name)) return *fallback;
+  const int64_t number = attributes.get_int(name);
+  require(number > 0 && number <= std::numeric_limits<std::int32_t>::max(), "attribute '", name, "' is ", number,
+          ", which is not a type");
+  const auto dtype = static_cast<DType>(number);
+  if (dtype_size(dtype) == 0) fail(ErrorCode::Unsupported, "type ", dtype, " is not supported");
+  return dtype;
+}
+
+void require_scalar(const TypeContext& node, int input) {
+  if (!node.has_input(input)) return;
+  require(ir::may_equal(ir::element_count(node.shape(input)), 1), "input ", node.input_name(input),
+          " must be a scalar, but is ", node.shape(input));
+}
+
+void arrange_copy(LayoutContext& node) {
+  const Layout layout{node.order(0), Gaps::Anywhere};
+  node.run_as_copies();
+  node.read(0, layout);
+  node.write(0, layout);
+}
+
+void emit_copy(PrepareContext& node, const Operand& x, const Operand& y) {
+  if (y.size() > 0) node.backend().copy(node, x.broadcast_to(y.shape), y);
+}
+
+void emit_fill(PrepareContext& node, const Tensor& value, const Operand& y) {
+  emit_copy(node, node.literal(value.reshaped({})), y);
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,56 @@
+// Small things that the operators on shapes and indices share.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace minirt::runtime {
+
+using Integers = std::vector<int64_t>;
+
+inline constexpr ir::DTypeSet kIndexTypes{DType::Int32, DType::Int64};
+
+/// A list of integers that steers a node: an input, or up to some opset an attribute.
+class IntegerList {
+ public:
+  explicit IntegerList(int input) : input_(input) {}
+  IntegerList(const NodeSpec& spec, std::string_view attribute, int input, int input_since_opset);
+
+  /// Empty where it is omitted, and nothing while it is not known.
+  std::optional<Integers> get(TypeContext& node) const;
+  /// Often known before the contents are. May be kUnknown.
+  int64_t length(const TypeContext& node) const;
+
+ private:
+  int input_;
+  std::optional<Integers> attribute_;
+};
+
+/// A list that is to be a shape. Fails on a negative length.
+Shape to_shape(std::span<const int64_t> lengths);
+
+/// The shape that a list input states, with as much as is known of it.
+std::optional<Shape> stated_shape(TypeContext& node, int input);
+
+/// {0, 1, ..., rank - 1}.
+Dims all_axes(int64_t rank);
+
+/// An element type that an attribute names. Fails on one that minirt does not compute with.
+DType dtype_attribute(const Attributes& attributes, std::string_view name, std::optional<DType> fallback = {});
+
+/// Fails unless the input is omitted or has one element.
+void require_scalar(const TypeContext& node, int input);
+
+/// For an operator that only uses Backend::copy(): output 0 lies in the order in which input 0 does.
+void arrange_copy(LayoutContext& node);
+
+/// Emits Backend::copy(), unless there is nothing to copy. `x` is broadcast.
+void emit_copy(PrepareContext& node, const Operand& x, const Operand& y);
+
+/// Emits a kernel that sets every element of `y` to the one of `value`.
+void emit_fill(PrepareContext& node, const Tensor& value, const Operand& y);
+
+}  // namespace minirt::runtime

@@ -1,0 +1,171 @@
+// Operators that pick elements by index.
+#include "ops/tensor/common.h"
+#include "ops/tensor/indexing.h"
+
+namespace minirt::runtime {
+namespace {
+
+/// Indices that advance by a fixed step along each of their axes.
+struct Lattice {
+  int64_t origin = 0;
+  Dims steps;
+};
+
+/// Nothing unless the indices form a lattice within an axis of `length`.
+std::optional<Lattice> find_lattice(const Tensor& indices, int64_t length) {
+  Integers positions = indices.to_integers();
+  for (int64_t& position : positions) {
+    if (position < -length || position >= length) return std::nullopt;
+    if (position < 0) position += length;
+  }
+  if (positions.empty()) return std::nullopt;
+  const Shape& shape = indices.shape();
+  const Strides strides = packed_strides(shape);
+  Lattice lattice{positions[0], {}};
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int64_t step = shape[axis] > 1 ? positions[strides[axis]] - positions[0] : 0;
+    for (int64_t at = 0; at < indices.size(); ++at) {
+      const bool has_predecessor = shape[axis] > 1 && at / strides[axis] % shape[axis] > 0;
+      if (has_predecessor && positions[at] - positions[at - strides[axis]] != step) return std::nullopt;
+    }
+    lattice.steps.push_back(step);
+  }
+  return lattice;
+}
+
+/// `dims` with `middle` in place of `axis`.
+Dims spliced(const Dims& dims, int axis, const Dims& middle) {
+  Dims result = dims.slice(0, axis);
+  result.append(middle);
+  result.append(dims.slice(axis + 1));
+  return result;
+}
+
+class Gather final : public Operator {
+ public:
+  explicit Gather(const NodeSpec& spec) : axis_(spec.attributes.get_int("axis", 0)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_dtype(1, kIndexTypes);
+    node.set_shape(0, spliced(node.shape(0), axis(node), node.shape(1)));
+  }
+
+  void arrange(LayoutContext& node) const override {
+    const Tensor* indices = node.constant(1);
+    std::optional<Lattice> lattice;
+    if (indices != nullptr) lattice = find_lattice(*indices, node.shape(0)[axis(node)]);
+    if (!lattice) {
+      node.read_as(1, DType::Int64);
+      return;
+    }
+    const Strides strides = node.strides(0);
+    const int64_t stride = strides[axis(node)];
+    for (int64_t& step : lattice->steps) step *= stride;
+    node.view(0, 0, spliced(strides, axis(node), lattice->steps), lattice->origin * stride);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand x = node.input(0);
+    const Blocks blocks = locate_slices(node, x.shape, node.input(1), axis(node));
+    emit_gather(node, x, ir::element_count(x.shape.slice(0, axis(node))), blocks, node.output(0));
+  }
+
+ private:
+  int axis(const TypeContext& node) const { return ir::normalize_axis(axis_, node.rank(0)); }
+
+  int64_t axis_;
+};
+
+class GatherElements final : public Operator {
+ public:
+  explicit GatherElements(const NodeSpec& spec) : axis_(spec.attributes.get_int("axis", 0)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    check_element_indices(node, axis_);
+    node.set_shape(0, node.shape(1));
+  }
+
+  void arrange(LayoutContext& node) const override { node.read_as(1, DType::Int64); }
+
+  void prepare(PrepareContext& node) const override {
+    const Blocks blocks = locate_elements(node, node.shape(0), node.input(1), check_element_indices(node, axis_));
+    emit_gather(node, node.input(0), 1, blocks, node.output(0));
+  }
+
+ private:
+  int64_t axis_;
+};
+
+class GatherND final : public Operator {
+ public:
+  explicit GatherND(const NodeSpec& spec) : batch_axes_(spec.attributes.get_int("batch_dims", 0)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    if (const std::optional<Shape> picked = check_tuple_indices(node, batch_axes_)) node.set_shape(0, *picked);
+  }
+
+  void arrange(LayoutContext& node) const override { node.read_as(1, DType::Int64); }
+
+  void prepare(PrepareContext& node) const override {
+    const Blocks blocks = locate_tuples(node, node.shape(0), node.input(1), static_cast<int>(batch_axes_));
+    emit_gather(node, node.input(0), 1, blocks, node.output(0));
+  }
+
+ private:
+  int64_t batch_axes_;
+};
+
+class ReverseSequence final : public Operator {
+ public:
+  explicit ReverseSequence(const NodeSpec& spec) : time_axis_(spec.attributes.get_int("time_axis", 0)) {
+    require((time_axis_ == 0 || time_axis_ == 1) && spec.attributes.get_int("batch_axis", 1) == 1 - time_axis_,
+            "of the attributes 'time_axis' and 'batch_axis' one must be 0 and the other 1");
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_rank_at_least(0, 2);
+    node.require_dtype(1, kIndexTypes);
+    node.require_shape(1, {node.shape(0)[1 - time_axis_]});
+    node.set_shape(0, node.shape(0));
+  }
+
+  void arrange(LayoutContext& node) const override { node.read_as(1, DType::Int64); }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand x = node.input(0);
+    const Operand lengths = node.input(1);
+    const Blocks blocks{node.temporary(DType::Int64, x.shape.slice(0, 2)), ir::element_count(x.shape.slice(2))};
+    const int64_t steps = x.shape[time_axis_];
+    const int64_t time_stride = time_axis_ == 0 ? x.shape[1] : 1;
+    const int64_t batch_stride = time_axis_ == 0 ? 1 : x.shape[1];
+    node.emit({"reverse_offsets"}, [=](RunContext& run) {
+      auto* offsets = run.data<int64_t>(blocks.offsets);
+      int64_t first = 0;
+      for (const int64_t length : elements<const int64_t>(run, lengths)) {
+        require(length >= 0 && length <= steps, "sequence length ", length, " is outside [0, ", steps, "]");
+        for (int64_t time = 0; time < steps; ++time) {
+          const int64_t source = time < length ? length - 1 - time : time;
+          offsets[first + (time * time_stride)] = (first + (source * time_stride)) * blocks.length;
+        }
+        first += batch_stride;
+      }
+    });
+    emit_gather(node, x, 1, blocks, node.output(0));
+  }
+
+ private:
+  int64_t time_axis_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"Gather", {1}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<Gather>},
+    {"GatherElements", {11}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<GatherElements>},
+    {"GatherND", {11}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<GatherND>},
+    {"ReverseSequence", {10}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<ReverseSequence>},
+};
+
+}  // namespace
+
+OperatorTable gather_ops() { return kOperators; }
+
+}  // namespace minirt::runtime

@@ -1,0 +1,236 @@
+// Operators that move no data: their outputs are their inputs' memory under other strides.
+#include <algorithm>
+
+#include "ops/tensor/common.h"
+
+namespace minirt::runtime {
+namespace {
+
+class Transpose final : public Operator {
+ public:
+  explicit Transpose(const NodeSpec& spec) : listed_(spec.attributes.get_ints("perm")) {}
+
+  void infer_shapes(InferContext& node) const override { node.set_shape(0, node.shape(0).permuted(order(node))); }
+  void arrange(LayoutContext& node) const override { node.view(0, 0, node.strides(0).permuted(order(node))); }
+
+ private:
+  Dims order(const TypeContext& node) const {
+    if (listed_.empty()) {
+      Dims reversed = all_axes(node.rank(0));
+      std::reverse(reversed.begin(), reversed.end());
+      return reversed;
+    }
+    require(listed_.rank() == node.rank(0), "attribute 'perm' ", listed_, " does not fit the input's ", node.shape(0));
+    return ir::normalize_axes(listed_, node.rank(0));
+  }
+
+  Dims listed_;
+};
+
+/// Evenly spaced indices along one axis.
+struct Run {
+  int64_t start = 0;
+  int64_t length = 0;
+  int64_t step = 1;
+};
+
+/// The bounds and the step may lie at the limits of int64, so they are clamped before any arithmetic.
+Run clamp_run(int64_t start, int64_t end, int64_t step, int64_t dim) {
+  if (dim == 0) return {};
+  const auto from_front = [&](int64_t index) { return index < 0 ? index + dim : index; };
+  step = std::clamp(step, -dim, dim);
+  const bool forwards = step > 0;
+  const int64_t last = forwards ? dim : dim - 1;
+  start = std::clamp<int64_t>(from_front(start), 0, last);
+  end = std::clamp<int64_t>(from_front(end), forwards ? 0 : -1, last);
+  const int64_t distance = forwards ? end - start : start - end;
+  if (distance <= 0) return {};
+  return {start, ((distance - 1) / std::abs(step)) + 1, step};
+}
+
+class Slice final : public Operator {
+ public:
+  explicit Slice(const NodeSpec& spec)
+      : starts_(spec, "starts", 1, 10), ends_(spec, "ends", 2, 10), axes_(spec, "axes", 3, 10), steps_(4) {
+    for (const char* name : {"starts", "ends"}) {
+      require(spec.opset >= 10 || spec.attributes.has(name), "attribute '", name, "' is missing");
+    }
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    Shape shape;
+    for (const Run& run : runs(node)) shape.push_back(run.length);
+    node.set_shape(0, shape);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    Strides strides = node.strides(0);
+    int64_t offset = 0;
+    int axis = 0;
+    for (const Run& run : runs(node)) {
+      offset += run.start * strides[axis];
+      strides[axis++] *= run.length > 1 ? run.step : 1;
+    }
+    node.view(0, 0, strides, offset);
+  }
+
+ private:
+  /// One for each axis of the input. Lengths may be kUnknown.
+  std::vector<Run> runs(TypeContext& node) const {
+    const Shape x = node.shape(0);
+    const std::optional<Integers> starts = starts_.get(node);
+    const std::optional<Integers> ends = ends_.get(node);
+    const std::optional<Integers> steps = steps_.get(node);
+    const Dims axes = sliced_axes(node);
+    std::vector<Run> runs;
+    for (int axis = 0; axis < x.rank(); ++axis) runs.push_back({.length = axes.contains(axis) ? kUnknown : x[axis]});
+    if (!starts || !ends || !steps || !axes_.get(node)) return runs;
+
+    require(starts->size() == axes.size() && ends->size() == axes.size() &&
+                (steps->empty() || steps->size() == axes.size()),
+            "starts ", *starts, ", ends ", *ends, ", axes ", axes, " and steps ", *steps, " differ in length");
+    for (int i = 0; i < axes.rank(); ++i) {
+      const int64_t step = steps->empty() ? 1 : (*steps)[i];
+      require(step != 0, "a step cannot be zero");
+      if (x[axes[i]] != kUnknown) runs[axes[i]] = clamp_run((*starts)[i], (*ends)[i], step, x[axes[i]]);
+    }
+    return runs;
+  }
+
+  /// Every axis, while they are not known.
+  Dims sliced_axes(TypeContext& node) const {
+    const std::optional<Integers> listed = axes_.get(node);
+    if (listed && !listed->empty()) return ir::normalize_axes(*listed, node.rank(0));
+    const int64_t count = listed ? starts_.length(node) : kUnknown;
+    require(count <= node.rank(0), "cannot slice ", count, " axes of ", node.shape(0));
+    return all_axes(count == kUnknown ? node.rank(0) : count);
+  }
+
+  IntegerList starts_;
+  IntegerList ends_;
+  IntegerList axes_;
+  IntegerList steps_;
+};
+
+class Split final : public Operator {
+ public:
+  explicit Split(const NodeSpec& spec)
+      : axis_(spec.attributes.get_int("axis", 0)), listed_(spec, "split", 1, 13), may_be_uneven_(spec.opset >= 18) {
+    const int64_t parts = spec.attributes.get_int("num_outputs", std::ssize(spec.outputs));
+    require(parts == std::ssize(spec.outputs), "attribute 'num_outputs' is ", parts, ", but the node has ",
+            spec.outputs.size(), " outputs");
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    Shape shape = node.shape(0);
+    const int axis = ir::normalize_axis(axis_, shape.rank());
+    int output = 0;
+    for (const int64_t length : lengths(node, shape[axis])) {
+      shape[axis] = length;
+      node.set_shape(output++, shape);
+    }
+  }
+
+  void arrange(LayoutContext& node) const override {
+    const int axis = ir::normalize_axis(axis_, node.rank(0));
+    const Strides strides = node.strides(0);
+    int output = 0;
+    int64_t start = 0;
+    for (const int64_t length : lengths(node, node.shape(0)[axis])) {
+      if (node.has_output(output)) node.view(output, 0, strides, length > 0 ? start * strides[axis] : 0);
+      start += length;
+      ++output;
+    }
+  }
+
+ private:
+  Integers lengths(TypeContext& node, int64_t whole) const {
+    const int parts = node.output_count();
+    const std::optional<Integers> listed = listed_.get(node);
+    if (!listed || (listed->empty() && whole == kUnknown)) return Integers(parts, kUnknown);
+    if (listed->empty()) return equal_lengths(parts, whole);
+    require(std::ssize(*listed) == parts, "split ", *listed, " does not fit the node's ", parts, " outputs");
+    int64_t sum = 0;
+    for (const int64_t length : *listed) {
+      require(length >= 0, "split ", *listed, " has a negative length");
+      sum = ir::checked_add(sum, length);
+    }
+    require(ir::may_equal(sum, whole), "split ", *listed, " does not add up to the axis' length ", whole);
+    return *listed;
+  }
+
+  Integers equal_lengths(int parts, int64_t whole) const {
+    require(may_be_uneven_ || whole % parts == 0, "an axis of length ", whole, " has no ", parts, " equal parts");
+    const int64_t longest = (whole / parts) + (whole % parts != 0 ? 1 : 0);
+    Integers lengths(parts);
+    for (int64_t& length : lengths) {
+      length = std::min(longest, whole);
+      whole -= length;
+    }
+    return lengths;
+  }
+
+  int64_t axis_;
+  IntegerList listed_;
+  bool may_be_uneven_;
+};
+
+class Expand final : public Operator {
+ public:
+  void infer_shapes(InferContext& node) const override {
+    const std::optional<Shape> target = stated_shape(node, 1);
+    if (target) node.set_shape(0, ir::broadcast(node.shape(0), *target));
+  }
+
+  void arrange(LayoutContext& node) const override {
+    node.view(0, 0, broadcast_strides(node.shape(0), node.strides(0), node.output_shape(0)));
+  }
+};
+
+/// The other way round: the inputs are views of the output.
+class Concat final : public Operator {
+ public:
+  explicit Concat(const NodeSpec& spec) : axis_(spec.attributes.get_int("axis")) {}
+
+  void infer_shapes(InferContext& node) const override {
+    Shape shape = node.shape(0);
+    const int axis = ir::normalize_axis(axis_, shape.rank());
+    for (int input = 1; input < node.input_count(); ++input) {
+      node.require_same_dtype({0, input});
+      const Shape& part = node.shape(input);
+      const auto check = [&](bool condition) {
+        require(condition, "input ", node.input_name(input), " ", part, " cannot be joined to input ",
+                node.input_name(0), " ", node.shape(0), " along axis ", axis);
+      };
+      check(part.rank() == shape.rank());
+      for (int other = 0; other < shape.rank(); ++other) {
+        if (other == axis) continue;
+        check(ir::may_equal(shape[other], part[other]));
+        if (shape[other] == kUnknown) shape[other] = part[other];
+      }
+      shape[axis] = ir::add_dims(shape[axis], part[axis]);
+    }
+    node.set_shape(0, shape);
+  }
+
+  void arrange(LayoutContext& node) const override { node.concatenate(ir::normalize_axis(axis_, node.rank(0))); }
+
+ private:
+  int64_t axis_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"Transpose", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Transpose>},
+    {"Slice", {1, 9}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Slice>},
+    {"Slice", {10}, {3, 5}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Slice>},
+    {"Split", {2, 12}, {1, 1}, {1}, ir::kAllTypes, Kernels::Backend, make<Split>},
+    {"Split", {13}, {1, 2}, {1}, ir::kAllTypes, Kernels::Backend, make<Split>},
+    {"Expand", {8}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Expand>},
+    {"Concat", {4}, {1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Concat>},
+};
+
+}  // namespace
+
+OperatorTable view_ops() { return kOperators; }
+
+}  // namespace minirt::runtime
