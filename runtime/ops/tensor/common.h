@@ -29,6 +29,21 @@ class IntegerList {
   std::optional<Integers> attribute_;
 };
 
+/// The attribute "axis" of an operator that, without it, works on its input flattened.
+class AxisOrFlat {
+ public:
+  explicit AxisOrFlat(const Attributes& attributes)
+      : flattens_(!attributes.has("axis")), axis_(attributes.get_int("axis", 0)) {}
+
+  /// The shape in which the operator sees its input.
+  Shape seen(const Shape& input) const { return flattens_ ? Shape{ir::element_count(input)} : input; }
+  int within(const Shape& seen_shape) const { return ir::normalize_axis(axis_, seen_shape.rank()); }
+
+ private:
+  bool flattens_;
+  int64_t axis_;
+};
+
 /// A list that is to be a shape. Fails on a negative length.
 Shape to_shape(std::span<const int64_t> lengths);
 

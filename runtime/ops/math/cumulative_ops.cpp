@@ -1,0 +1,82 @@
+// Running sums and products along an axis.
+#include "ops/math/elementwise.h"
+#include "ops/tensor/common.h"
+
+namespace minirt::runtime {
+namespace {
+
+/// Takes `x` and `y` as [outer][length][inner], where the inner axis is contiguous and y's first step is already
+/// written. Each later one is the one before it, combined with a step of `x`.
+void emit_scan(PrepareContext& node, RowOp op, const Operand& x, const Operand& y) {
+  const auto combine = kernels::reference::row_function(op, y.dtype);
+  const auto size = static_cast<int64_t>(dtype_size(y.dtype));
+  node.emit({"cumulative", static_cast<double>(x.size())}, [=](RunContext& run) {
+    const int64_t stride = y.strides[1];
+    // Without an inner axis the scan is one row, which reads what it has just written.
+    const bool is_one_row = y.shape[2] == 1;
+    const int64_t rows = is_one_row ? 1 : x.shape[1];
+    const int64_t count = x.shape[is_one_row ? 1 : 2];
+    const int64_t step = is_one_row ? stride : 1;
+    const double cycles = 4.0 * static_cast<double>(rows * count);
+    run.threads().parallel_for(y.shape[0], cycles, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t outer = begin; outer < end; ++outer) {
+        for (int64_t row = 0; row < rows; ++row) {
+          const int64_t at = ((outer * y.strides[0]) + (row * stride)) * size;
+          combine({count, run.bytes(y) + at + (stride * size), run.bytes(y) + at, run.bytes(x) + at, step, step, step});
+        }
+      }
+    });
+  });
+}
+
+class Cumulative final : public SameShape {
+ public:
+  Cumulative(const NodeSpec& spec, RowOp op)
+      : op_(op),
+        exclusive_(spec.attributes.get_bool("exclusive", false)),
+        reverse_(spec.attributes.get_bool("reverse", false)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_dtype(1, kIndexTypes);
+    require_scalar(node, 1);
+    if (const Tensor* axis = node.value(1)) ir::normalize_axis(axis->to_integer(), node.rank(0));
+    SameShape::infer_shapes(node);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Shape shape = node.shape(0);
+    const int axis = ir::normalize_axis(node.value(1)->to_integer(), shape.rank());
+    const int64_t length = shape[axis];
+    const Shape split{ir::element_count(shape.slice(0, axis)), length, ir::element_count(shape.slice(axis + 1))};
+    const auto first = [&](const Operand& whole) {
+      return whole.reshaped(split).sliced(1, reverse_ ? length - 1 : 0, 1);
+    };
+    if (exclusive_) {
+      emit_fill(node, Tensor::scalar(node.output(0).dtype, op_ == RowOp::Mul ? 1 : 0), first(node.output(0)));
+    } else {
+      emit_copy(node, first(node.input(0)), first(node.output(0)));
+    }
+    if (length == 1) return;
+    const auto in_scan_order = [&](const Operand& whole) {
+      return reverse_ ? whole.reshaped(split).sliced(1, length - 1, length, -1) : whole.reshaped(split);
+    };
+    emit_scan(node, op_, in_scan_order(node.input(0)).sliced(1, exclusive_ ? 0 : 1, length - 1),
+              in_scan_order(node.output(0)));
+  }
+
+ private:
+  RowOp op_;
+  bool exclusive_;
+  bool reverse_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"CumSum", {11}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Plain, make<Cumulative, RowOp::Add>},
+    {"CumProd", {26}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Plain, make<Cumulative, RowOp::Mul>},
+};
+
+}  // namespace
+
+OperatorTable cumulative_ops() { return kOperators; }
+
+}  // namespace minirt::runtime
