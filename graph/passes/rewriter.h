@@ -47,6 +47,8 @@ class Rewriter {
   static Node* sole_producer(const Value* value, std::string_view op_type, std::string_view domain = {});
   /// The node in the same graph that holds the only use of `value`.
   static Node* sole_consumer(const Value* value);
+  /// Whether nothing uses any output.
+  static bool is_unused(const Node& node);
   /// The contents of an initializer that cannot be fed, or of a Constant node's `value`.
   static const ir::Tensor* constant(const Value* value);
 
@@ -80,21 +82,29 @@ class Rewriter {
   void fold(Value& value, ir::Tensor contents);
   /// Has the producer or initializer of `value` removed if nothing uses it, and then what only that used.
   void release(Value* value);
+  /// The same for a node, even one without outputs.
+  void release(Node& node);
 
-  /// The bytes by which a rewrite may grow the constants, and how it books them.
-  std::size_t growth_allowed() const;
-  void note_growth(std::size_t bytes);
+  /// How many bytes of new constants may take the place of `replaced`, of which only the unshared ones are freed.
+  std::size_t room_for_constants(const std::vector<Value*>& replaced) const;
+  /// Books `bytes` of new constants, if there is room.
+  bool reserve_constants(std::size_t bytes, const std::vector<Value*>& replaced);
 
-  /// A whole-graph rule calls this after each rewrite, which counts it and removes what it left unused. A removed
-  /// node stays in its list, without an op_type, until the rule returns.
+  /// A whole-graph rule calls this after each rewrite, which counts it and removes what it left unused.
   void commit();
+  /// A removed node stays in its list for a while, without inputs, so that pointers and iterators remain valid.
+  static bool is_removed(const Node& node) { return node.op_type.empty() && is_unused(node); }
 
  private:
   friend class Driver;
 
-  void touch(Node& node);
+  void update_types(Node& node);
+  void refine_type(Value& value, const ir::ValueType& type);
   void touch_readers(const Value& value);
   bool must_keep_name(const Value& value) const;
+  bool forward_through_identity(Value& value, Value& equal);
+  void hand_over(Value& value, Value& successor);
+  void set_inputs(Node& node, std::vector<Value*> inputs);
   void retire(Node& node);
   void erase_retired();
 
@@ -110,7 +120,7 @@ class Rewriter {
   std::unordered_set<const Node*> stale_;
   std::vector<Value*> released_;
   std::vector<Node*> retired_nodes_;
-  std::vector<Value*> retired_constants_;
+  std::unordered_set<Value*> retired_constants_;
 };
 
 }  // namespace minirt::passes

@@ -39,6 +39,7 @@ struct Report {
   std::vector<Entry> fired;
 
   std::int64_t count(std::string_view pass) const;
+  void add(std::string_view pass, std::int64_t rewrites);
 };
 
 /// When a pass runs without being named.

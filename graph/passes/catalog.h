@@ -1,0 +1,30 @@
+// The table of passes. A new pass costs one function under rules/, one row in catalog.cpp, and its tests.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "passes/driver.h"
+#include "passes/simplify.h"
+
+namespace minirt::passes {
+
+/// A pass works in one of three ways; for the first two see Rule.
+struct Pass {
+  struct OnNode {
+    std::string_view op_types;
+    decltype(Rule::on_node) rule = nullptr;
+  };
+
+  PassInfo info;
+  OnNode on_nodes[2] = {};
+  decltype(Rule::on_graph) on_graph = nullptr;
+  /// Runs once, after the rules have come to rest, and returns how much it changed.
+  std::int64_t (*on_model)(ir::Model& model, const ir::Semantics& semantics) = nullptr;
+};
+
+/// In the order in which they are tried.
+std::span<const Pass> all_passes();
+
+}  // namespace minirt::passes
