@@ -103,7 +103,12 @@ void OutputFile::write(std::string_view bytes) const {
   }
 }
 
+void OutputFile::flush() const {
+  if (is_regular() && fdatasync(descriptor_) != 0 && errno != EINVAL) fail_to("write");
+}
+
 void OutputFile::commit() {
+  flush();
   if (close(std::exchange(descriptor_, -1)) != 0) fail_to("write");
   if (!temporary_path_.empty() && std::rename(temporary_path_.c_str(), path_.c_str()) != 0) fail_to("write");
   temporary_path_.clear();

@@ -39,12 +39,16 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  bool is_regular() const { return !path_.empty(); }
+
   void write(std::string_view bytes) const;
+  /// Waits for the disk, which is when some file systems first report that they are full. commit() does so too.
+  void flush() const;
   void commit();
 
  private:
+  /// Both are empty when writing directly.
   std::string path_;
-  /// Empty when writing directly, and after commit().
   std::string temporary_path_;
   int descriptor_ = -1;
 };
