@@ -17,6 +17,8 @@ double conv_transpose_flops(const kernels::ConvParams& params);
 /// the strides allow it.
 class MatMulBatch {
  public:
+  /// A single product, of no particular shape.
+  MatMulBatch() = default;
   explicit MatMulBatch(const MatMulProblem& problem);
 
   const kernels::MatMulParams& params() const { return params_; }

@@ -1,19 +1,100 @@
-// Conv, ConvTranspose and MatMul on the SIMD kernels.
+// Conv, ConvTranspose and MatMul on the SIMD kernels: packs the weights, and shares a plan's tasks among threads.
+#include "backends/products.h"
+
+#include <algorithm>
+#include <bit>
+
 #include "backends/simd/simd_backend.h"
+#include "simd/matrix_kernels.h"
 
 namespace minirt::runtime {
+namespace {
+
+using kernels::ProductPlan;
+
+// Calls `body(product, first, last, thread)` for runs of tasks that together cover those of `products` products.
+template <typename Body>
+void for_each_task(ThreadPool& threads, int64_t products, const kernels::Tasks& tasks, const Body& body) {
+  threads.parallel_for(products * tasks.count, tasks.cycles, [&](int64_t first, int64_t last, int thread) {
+    for (int64_t product = first / tasks.count; product * tasks.count < last; ++product) {
+      const int64_t start = product * tasks.count;
+      body(product, std::max<int64_t>(first - start, 0), std::min(last - start, tasks.count), thread);
+    }
+  });
+}
+
+// `source` is one weight, or a batch of matrices.
+Operand pack_weights(PrepareContext& plan, const ProductPlan& product, std::string_view isa, const Operand& source,
+                     bool is_batch) {
+  if (source.size() == 0) return {};
+  if (product.pack == nullptr) return source;
+  const int64_t count = is_batch ? matrix_count(source) : 1;
+  const Packing packing{.format = ir::text(product.format, "/", isa, "/", product.params.groups, "/",
+                                           std::bit_cast<int32_t>(product.alpha)),
+                        .size = ir::checked_multiply(count, product.packed_size),
+                        .serves_every_shape = !product.format_depends_on_shape};
+  return plan.pack(source, packing, [=](const std::byte* bytes, std::byte* packed, ThreadPool& threads) {
+    for_each_task(threads, count, product.pack_tasks, [&](int64_t index, int64_t first, int64_t last, int) {
+      product.pack(product, reinterpret_cast<const float*>(bytes) + (is_batch ? matrix_offset(source, index) : 0),
+                   reinterpret_cast<float*>(packed) + (index * product.packed_size), first, last);
+    });
+  });
+}
+
+void emit_products(PrepareContext& plan, KernelInfo info, const ProductPlan& product, const ConvOperands& operands,
+                   const MatMulBatch& batch = {}) {
+  const Operand scratch = plan.temporary(DType::Float32, {plan.thread_count(), product.scratch_size});
+  info.denormals = Denormals::Flush;
+  plan.emit(std::move(info), [=](RunContext& run) {
+    const kernels::ProductData data = addresses(run, operands);
+    auto* memory = run.data<float>(scratch);
+    for_each_task(run.threads(), batch.count(), product.tasks,
+                  [&](int64_t index, int64_t first, int64_t last, int thread) {
+                    product.run(product, batch.at(data, index), memory + (thread * product.scratch_size), first, last);
+                  });
+  });
+}
+
+void emit_conv(PrepareContext& plan, const kernels::InstructionSet& isa, kernels::ConvMethod method,
+               const kernels::ConvParams& params, ConvOperands operands, double flops) {
+  const ProductPlan product = isa.matrix.plan_conv(method, params, plan.thread_count());
+  operands.weight = pack_weights(plan, product, isa.name, operands.weight, false);
+  emit_products(plan, {ir::text("conv_", product.name, "_", isa.name), flops}, product, operands);
+}
+
+// Gives each output channel an input channel of its own, which makes the convolution plainly depthwise.
+void repeat_inputs(const Backend& backend, PrepareContext& plan, kernels::ConvParams& params, Operand& x) {
+  const int64_t pixels = x.size() / params.input_channels;
+  x.shape = {pixels, params.input_channels, params.output_channels / params.input_channels};
+  x.strides = {params.window.input_pixel_stride, 1, 0};
+  const Operand repeated = plan.temporary(DType::Float32, x.shape);
+  if (pixels > 0) backend.copy(plan, x, repeated);
+  x = repeated;
+  params.groups = params.input_channels = params.window.input_pixel_stride = params.output_channels;
+}
+
+}  // namespace
 
 void SimdBackend::conv(PrepareContext& plan, const kernels::ConvParams& params, const ConvOperands& operands) const {
-  ReferenceBackend::conv(plan, params, operands);
+  kernels::ConvParams computed = params;
+  ConvOperands used = operands;
+  if (isa_.matrix.prefers_repeated_inputs(params)) repeat_inputs(*this, plan, computed, used.x);
+  emit_conv(plan, isa_, isa_.matrix.choose_conv_method(computed), computed, used, conv_flops(params));
 }
 
 void SimdBackend::conv_transpose(PrepareContext& plan, const kernels::ConvParams& params,
                                  const ConvOperands& operands) const {
-  ReferenceBackend::conv_transpose(plan, params, operands);
+  emit_conv(plan, isa_, kernels::ConvMethod::Transposed, params, operands, conv_transpose_flops(params));
 }
 
 void SimdBackend::matmul(PrepareContext& plan, const MatMulProblem& problem) const {
-  ReferenceBackend::matmul(plan, problem);
+  MatMulBatch batch(problem);
+  const auto threads_each = static_cast<int>((plan.thread_count() + batch.count() - 1) / batch.count());
+  const ProductPlan product = isa_.matrix.plan_matmul(batch.params(), problem.b.constant, threads_each);
+  const Operand weights = pack_weights(plan, product, isa_.name, distinct_matrices(problem.b), true);
+  if (product.pack != nullptr || !weights) batch.use_packed_weights(product.packed_size);
+  emit_products(plan, {kernel_name(ir::text("matmul_", product.name)), batch.flops()}, product,
+                {problem.a, weights, problem.bias, problem.residual, problem.y}, batch);
 }
 
 }  // namespace minirt::runtime

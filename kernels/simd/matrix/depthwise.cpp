@@ -1,0 +1,154 @@
+// Depthwise convolution, with channels in the lanes. A tile is a few pixels of one output line, which share the
+// inputs that they load.
+#include "simd/matrix/epilogue.h"
+#include "simd/matrix/methods.h"
+#include "simd/matrix/pack.h"
+
+namespace minirt::kernels::MINIRT_ISA {
+namespace {
+
+constexpr int kTilePixels = 8;
+// A long line is cut into tasks of about this many floats.
+constexpr int64_t kTaskFloats = 16 * 1024;
+
+// A line of taps that is not in the padding.
+struct TapLine {
+  const float* x;
+  const float* weight;
+};
+
+struct Tile {
+  const ConvParams& params;
+  const TapLine* lines;
+  int64_t line_count;
+  // The first pixel's place in its line, the pixels from one to the next, and their number.
+  int64_t first;
+  int64_t spacing;
+  int64_t count;
+  // Its rows are the tile's pixels.
+  Target target;
+};
+
+// Adds kTaps adjacent taps, for which pixel p reads the inputs p * kStride and on. Those are `step` floats apart
+// from `offset`, and count as zeros outside the line's `length`.
+template <int kTaps, int kStride, typename Load>
+MINIRT_INLINE void slide(Vec (&sums)[kTilePixels], const Vec (&weights)[kTaps], const float* x, int64_t offset,
+                         int64_t step, int64_t length, const Load& load_channels) {
+#pragma GCC unroll 32
+  for (int input = 0; input < ((kTilePixels - 1) * kStride) + kTaps; ++input, offset += step) {
+    if (!is_inside(offset, length)) [[unlikely]] {
+      continue;
+    }
+    const Vec value = load_channels(x + offset);
+#pragma GCC unroll 8
+    for (int pixel = 0; pixel < kTilePixels; ++pixel) {
+      const int tap = input - (pixel * kStride);
+      if (tap >= 0 && tap < kTaps) sums[pixel] = multiply_add(value, weights[tap], sums[pixel]);
+    }
+  }
+}
+
+// kTaps is the kernel's width, or 1 for any width and any stride. Unless kNarrow there is a whole vector of
+// channels, and the last vector overlaps the one before it.
+template <int kTaps, int kStride, bool kNarrow = false>
+void convolve_tile(const Tile& tile) {
+  const WindowAxis& width = tile.params.window.width;
+  const int64_t channels = tile.params.output_channels;
+  const int64_t count = kNarrow ? channels : kLanes;
+  const auto load_channels = [=](const float* first) { return kNarrow ? load_partial(first, count) : load(first); };
+  const int64_t pixel_stride = tile.params.window.input_pixel_stride;
+  const int64_t offset = input_position(width, tile.first, 0) * pixel_stride;
+  const int64_t step = (kTaps == 1 ? width.stride : width.dilation) * pixel_stride;
+  const int64_t length = width.input * pixel_stride;
+  const Target target = tile.target;
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t channel = smaller(next, channels - count);
+    Vec sums[kTilePixels];
+    for (Vec& sum : sums) sum = target.bias_at(channel, count);
+    for (const TapLine* line = tile.lines; line != tile.lines + tile.line_count; ++line) {
+      for (int64_t tap = 0; tap < (kTaps == 1 ? width.kernel : 1); ++tap) {
+        Vec weights[kTaps];
+        for (int i = 0; i < kTaps; ++i) weights[i] = load_channels(line->weight + ((tap + i) * channels) + channel);
+        slide<kTaps, kStride>(sums, weights, line->x + channel, offset + (tap * width.dilation * pixel_stride), step,
+                              length, load_channels);
+      }
+    }
+#pragma GCC unroll 8
+    for (int pixel = 0; pixel < kTilePixels; ++pixel) {
+      if (pixel < tile.count) target.put(pixel, channel, sums[pixel], count);
+    }
+  }
+}
+
+struct TileKernel {
+  void (*convolve)(const Tile&);
+  int64_t spacing = 1;
+};
+
+// With a stride of 1, pixels that are one dilation apart share their inputs as neighbours do without dilation.
+TileKernel tile_kernel(const ConvParams& params) {
+  const WindowAxis& width = params.window.width;
+  if (params.output_channels < kLanes) return {convolve_tile<1, 1, true>};
+  if (width.stride == 1 && width.kernel == 3) return {convolve_tile<3, 1>, width.dilation};
+  if (width.stride == 1 && width.kernel == 5) return {convolve_tile<5, 1>, width.dilation};
+  if (width.stride == 1 && width.kernel == 7) return {convolve_tile<7, 1>, width.dilation};
+  if (width.stride == 2 && width.dilation == 1 && width.kernel == 3) return {convolve_tile<3, 2>};
+  if (width.stride == 2 && width.dilation == 1 && width.kernel == 5) return {convolve_tile<5, 2>};
+  return {convolve_tile<1, 1>};
+}
+
+TapLine* take_lines(const Window& window, Scratch& scratch) {
+  return scratch.take<TapLine>(window.depth.kernel * window.height.kernel);
+}
+
+void run(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
+  const ConvParams& params = plan.params;
+  const Window& window = params.window;
+  const TileKernel kernel = tile_kernel(params);
+  const int64_t spacing = smaller(kernel.spacing, window.width.output);
+  const Target target = target_of(params, data);
+  Scratch scratch(memory);
+  TapLine* lines = take_lines(window, scratch);
+  for (int64_t task = first; task < last; ++task) {
+    const int64_t line = task / plan.column_blocks;
+    const Range tiles =
+        piece(divide_up(window.width.output, kTilePixels), plan.column_blocks, task % plan.column_blocks);
+    const Range outputs{tiles.begin * kTilePixels, smaller(tiles.end * kTilePixels, window.width.output)};
+    const int64_t line_start = line * window.width.output;
+    Tile tile{.params = params, .lines = lines, .line_count = 0, .spacing = spacing};
+    for_each_input_line(window, data.x, line, [&](int64_t index, const float* x) {
+      if (x != nullptr) lines[tile.line_count++] = {x, data.weight + (index * window.width.kernel * params.groups)};
+    });
+    for (int64_t start = outputs.begin; start < outputs.end; start += kTilePixels * spacing) {
+      for (tile.first = start; tile.first < smaller(start + spacing, outputs.end); ++tile.first) {
+        tile.count = divide_up(outputs.end - tile.first, spacing);
+        tile.target = target.at(line_start + tile.first, 0);
+        tile.target.y_stride *= spacing;
+        tile.target.addend_stride *= spacing;
+        kernel.convolve(tile);
+      }
+    }
+    finish_block(params, data, {line_start + outputs.begin, line_start + outputs.end}, {0, params.groups});
+  }
+}
+
+}  // namespace
+
+void plan_depthwise(ProductPlan& plan, int threads) {
+  const Window& window = plan.params.window;
+  const int64_t line_floats = window.width.output * round_up(plan.params.groups, kLanes);
+  plan.name = "depthwise";
+  plan.run = run;
+  plan.row_blocks = output_lines(window);
+  plan.column_blocks = smaller(larger(line_floats / kTaskFloats, divide_up(threads, plan.row_blocks)),
+                               divide_up(window.width.output, kTilePixels));
+  // Loads and stores take about as long again as the multiplications.
+  const auto products = static_cast<double>(line_floats / plan.column_blocks * tap_count(window));
+  plan.tasks = {plan.row_blocks * plan.column_blocks, 2 * products / kProductsPerCycle};
+  Scratch scratch;
+  take_lines(window, scratch);
+  plan.scratch_size = scratch.size();
+  plan_tap_packing(plan);
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA

@@ -1,0 +1,139 @@
+// Matrix products, and convolutions computed as the product of their windows and their weights.
+#include "simd/matrix/methods.h"
+#include "simd/matrix/pack.h"
+#include "simd/matrix/patches.h"
+
+namespace minirt::kernels::MINIRT_ISA {
+namespace {
+
+// Rows come in blocks of a multiple of this, which the usual tile heights divide.
+constexpr int64_t kRowQuantum = 24;
+// So many floats stay in any second-level cache with room to spare.
+constexpr int64_t kCachedFloats = 64 * 1024;
+constexpr int kTasksPerThread = 4;
+// The columns that a task of dot products takes at least.
+constexpr int64_t kDotColumns = 16;
+
+int64_t depth_of(const ConvParams& params) { return group_inputs(params) * tap_count(params.window); }
+
+// Weights that stay in the cache allow small blocks, whose inputs and outputs stay there too. Others are fetched
+// again for each block, which therefore takes as many rows as the cache holds inputs for.
+int64_t block_rows(const ConvParams& params) {
+  const int64_t weights = larger(depth_of(params) * params.output_channels, 1);
+  const int64_t rows = weights <= kCachedFloats ? kCachedFloats / weights : kCachedFloats / group_inputs(params);
+  return smaller(larger(rows / kRowQuantum, 3), 9) * kRowQuantum;
+}
+
+void plan_tasks(ProductPlan& plan, int64_t parts, int threads) {
+  const ConvParams& params = plan.params;
+  const int64_t rows = output_pixels(params.window);
+  // Reading the weights takes as long as multiplying them by a few rows.
+  const double products = static_cast<double>(rows + 3) * static_cast<double>(depth_of(params) + 4) *
+                          static_cast<double>(larger(params.output_channels, kLanes));
+  cut_into_tasks(plan, {rows, parts}, block_rows(params), threads, kTasksPerThread, products);
+  Scratch scratch;
+  const Patches patches(params, divide_up(rows, plan.row_blocks), scratch);
+  plan.scratch_size = scratch.size();
+}
+
+// Calls `multiply(rows, task, target)` for each task. It returns the columns that it has computed within the group.
+template <typename Multiply>
+MINIRT_INLINE void run_tasks(const ProductPlan& plan, const ProductData& data, float* memory, Range tasks,
+                             int64_t parts, const Multiply& multiply) {
+  const ConvParams& params = plan.params;
+  const Extent extent{output_pixels(params.window), parts};
+  const Target target = target_of(params, data);
+  Scratch scratch(memory);
+  Patches patches(params, divide_up(extent.rows, plan.row_blocks), scratch);
+  Rows rows;
+  int64_t gathered = -1;
+  for (int64_t index = tasks.begin; index < tasks.end; ++index) {
+    const Task task = task_at(plan, extent, index);
+    if (task.rows.begin != gathered) rows = patches.gather(data.x, task.rows);
+    gathered = task.rows.begin;
+    rows.offset = task.group * group_inputs(params);
+    const int64_t first = task.group * group_outputs(params);
+    const Range columns = multiply(rows, task, target.at(task.rows.begin, first));
+    finish_block(params, data, task.rows, {first + columns.begin, first + columns.end});
+  }
+}
+
+void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
+  const Panels panels(group_outputs(plan.params));
+  const int64_t depth = depth_of(plan.params);
+  const bool prefetch = plan.packed_size > kCachedFloats || plan.row_blocks == 1;
+  run_tasks(plan, data, scratch, {first, last}, panels.count(),
+            [&](const Rows& rows, const Task& task, const Target& target) {
+              const float* weight = data.weight + (task.group * panels.padded_columns() * depth);
+              for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
+                const Range columns = panels[panel];
+                multiply_by_panel(rows, weight + (columns.begin * depth), columns.size(), target.at(0, columns.begin),
+                                  prefetch);
+              }
+              return Range{panels[task.parts.begin].begin, panels[task.parts.end - 1].end};
+            });
+}
+
+void pack_panels(const ProductPlan& plan, const float* weight, float* packed, int64_t first, int64_t last) {
+  const int64_t outputs = group_outputs(plan.params);
+  const Panels panels(outputs);
+  for (int64_t index = first; index < last; ++index) {
+    const int64_t group = index / panels.count();
+    const Range columns = panels[index % panels.count()];
+    pack_panel(plan, weight + (group * outputs * plan.weight_column_stride), columns,
+               packed + (((group * panels.padded_columns()) + columns.begin) * depth_of(plan.params)));
+  }
+}
+
+void run_dots(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
+  const int64_t outputs = group_outputs(plan.params);
+  const int64_t stride = plan.pack == nullptr ? plan.weight_column_stride : depth_of(plan.params);
+  run_tasks(plan, data, scratch, {first, last}, divide_up(outputs, kDotColumns),
+            [&](const Rows& rows, const Task& task, const Target& target) {
+              const Range columns{task.parts.begin * kDotColumns, smaller(task.parts.end * kDotColumns, outputs)};
+              multiply_by_columns(rows, data.weight + (((task.group * outputs) + columns.begin) * stride), stride,
+                                  columns.size(), plan.alpha, target.at(0, columns.begin));
+              return columns;
+            });
+}
+
+void plan_packing(ProductPlan& plan, int64_t columns, int64_t tasks) {
+  plan.packed_size = columns * depth_of(plan.params);
+  plan.pack_tasks = {tasks, kPackCycles * static_cast<double>(plan.packed_size) / static_cast<double>(tasks)};
+  if (plan.packed_size == 0) plan.pack = nullptr;
+}
+
+}  // namespace
+
+void plan_panels(ProductPlan& plan, int threads) {
+  const Panels panels(group_outputs(plan.params));
+  plan.name = is_pointwise(plan.params.window) ? "pointwise" : "direct";
+  plan.run = run_panels;
+  plan_tasks(plan, panels.count(), threads);
+  plan.format = "panels";
+  plan.pack = pack_panels;
+  plan_packing(plan, plan.params.groups * panels.padded_columns(), plan.params.groups * panels.count());
+}
+
+// Compares the vector instructions for one output pixel. Dot products load more, and end by adding up their lanes.
+bool prefers_dots(const ConvParams& params) {
+  const int64_t length = Patches::segment_taps(params) * group_inputs(params);
+  const int64_t segments = tap_count(params.window) / Patches::segment_taps(params);
+  const int64_t outputs = group_outputs(params);
+  return outputs < kLanes && outputs * ((3 * segments * divide_up(length, kLanes) / 2) + 4) < segments * length;
+}
+
+void plan_unpacked_dots(ProductPlan& plan, int threads) {
+  plan.name = "dots";
+  plan.run = run_dots;
+  plan_tasks(plan, divide_up(group_outputs(plan.params), kDotColumns), threads);
+}
+
+void plan_dots(ProductPlan& plan, int threads) {
+  plan_unpacked_dots(plan, threads);
+  plan.format = "columns";
+  plan.pack = pack_columns;
+  plan_packing(plan, plan.params.output_channels, plan.params.output_channels);
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA

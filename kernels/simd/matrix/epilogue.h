@@ -1,0 +1,61 @@
+// The epilogue in two parts: what is cheap while the sums are in registers, and the rest while they are in the cache.
+#pragma once
+
+#include "simd/activation.h"
+#include "simd/matrix/geometry.h"
+
+namespace minirt::kernels::MINIRT_ISA {
+
+/// Where sums go: y[row][column] = clamp(sum + bias[column] + addend[row][column]).
+struct Target {
+  float* y = nullptr;
+  int64_t y_stride = 0;
+  /// Either may be null.
+  const float* bias = nullptr;
+  const float* addend = nullptr;
+  int64_t addend_stride = 0;
+  bool clamps = false;
+  Clamp clamp;
+
+  /// The same, seen from another first element.
+  MINIRT_INLINE Target at(int64_t row, int64_t column) const {
+    Target moved = *this;
+    moved.y += (row * y_stride) + column;
+    if (bias != nullptr) moved.bias += column;
+    if (addend != nullptr) moved.addend += (row * addend_stride) + column;
+    return moved;
+  }
+
+  // These handle `count` columns, at most a vector's worth.
+
+  MINIRT_INLINE Vec bias_at(int64_t column, int64_t count) const {
+    return bias == nullptr ? Vec(0.0F) : load_partial(bias + column, count);
+  }
+
+  /// `sum` includes the bias.
+  MINIRT_INLINE void put(int64_t row, int64_t column, Vec sum, int64_t count) const {
+    if (addend != nullptr) sum += load_partial(addend + (row * addend_stride) + column, count);
+    store_partial(y + (row * y_stride) + column, clamp(sum), count);
+  }
+};
+
+/// The first part of the epilogue, for the whole output.
+Target target_of(const ConvParams& params, const ProductData& data);
+
+/// The second part, for a block that has gone through target_of().
+void finish_block(const ConvParams& params, const ProductData& data, Range pixels, Range channels);
+
+/// Both parts, for a block that holds its sums and their bias.
+void apply_epilogue(const ConvParams& params, const ProductData& data, Range pixels, Range channels);
+
+/// y[i] += x[i]
+MINIRT_INLINE void add_row(const float* x, float* y, int64_t count) {
+  for (; count >= kLanes; count -= kLanes, x += kLanes, y += kLanes) store(y, load(y) + load(x));
+  if (count == 1) {
+    *y += *x;
+  } else if (count > 1) {
+    store_partial(y, load_partial(y, count) + load_partial(x, count), count);
+  }
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA

@@ -1,0 +1,172 @@
+// The register-tiled microkernel: each element of a few rows is broadcast, and multiplied by a row of a panel.
+#include "simd/matrix/microkernel.h"
+
+namespace minirt::kernels::MINIRT_ISA {
+namespace {
+
+// A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
+constexpr int64_t kSliceDepth = 320;
+
+// Besides its sums a tile needs a row of weights, a broadcast element, and a product where multiplying and adding
+// are two instructions. Each row's pointer takes a general register, which limits them to eight.
+constexpr int tile_height(int width) {
+  const int spare = kRegisters == 16 && kLanes == 4 ? 2 : 1;
+  return static_cast<int>(smaller((kRegisters - width - spare) / width, 8));
+}
+
+// One slice of a panel, and the part of the rows that meets it.
+struct Slice {
+  Rows rows;
+  const float* weight;
+  // The columns in the last vector.
+  int64_t tail;
+  Target target;
+  // Each step along the depth prefetches here, and moves on.
+  std::uintptr_t prefetch;
+  std::uintptr_t prefetch_step;
+};
+
+template <int kHeight, int kWidth>
+class Tile {
+ public:
+  MINIRT_INLINE explicit Tile(const Slice& slice) {
+    for (int v = 0; v < kWidth; ++v) {
+      const Vec bias = slice.target.bias_at(v * kLanes, v + 1 < kWidth ? kLanes : slice.tail);
+      for (int row = 0; row < kHeight; ++row) sums_[row][v] = bias;
+    }
+  }
+
+  MINIRT_INLINE void accumulate(const Slice& slice, int64_t first_row, std::uintptr_t& prefetch) {
+    const Rows& rows = slice.rows;
+    const float* weight = slice.weight;
+    const float* const* starts = rows.starts + first_row;
+    const std::uintptr_t prefetch_step = slice.prefetch_step;
+    for (int64_t segment = rows.segments; segment > 0; --segment, starts += rows.count) {
+      const float* x[kHeight];
+      for (int row = 0; row < kHeight; ++row) x[row] = starts[row];
+      int64_t k = rows.offset;
+      for (const int64_t last = k + rows.length - 1; k < last; k += 2, weight += 2 * kWidth * kLanes) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+        prefetch += prefetch_step;
+        step(x, k, weight);
+        step(x, k + 1, weight + (kWidth * kLanes));
+      }
+      if (rows.length % 2 != 0) {
+        step(x, k, weight);
+        weight += kWidth * kLanes;
+      }
+    }
+  }
+
+  MINIRT_INLINE void write(const Target& target, int64_t first_row, int64_t tail) {
+    if (target.addend != nullptr) {
+      const float* addend = target.addend + (first_row * target.addend_stride);
+      for (int row = 0; row < kHeight; ++row, addend += target.addend_stride) {
+        for (int v = 0; v + 1 < kWidth; ++v) sums_[row][v] += load(addend + (v * kLanes));
+        sums_[row][kWidth - 1] += load_partial(addend + ((kWidth - 1) * kLanes), tail);
+      }
+    }
+    if (target.clamps) {
+      for (int row = 0; row < kHeight; ++row) {
+        for (int v = 0; v < kWidth; ++v) sums_[row][v] = target.clamp(sums_[row][v]);
+      }
+    }
+    const int64_t stride = target.y_stride;
+    float* y = target.y + (first_row * stride);
+#pragma GCC unroll 8
+    for (int row = 0; row < kHeight; ++row, y += stride) {
+      for (int v = 0; v + 1 < kWidth; ++v) store(y + (v * kLanes), sums_[row][v]);
+      store_partial(y + ((kWidth - 1) * kLanes), sums_[row][kWidth - 1], tail);
+    }
+  }
+
+ private:
+  MINIRT_INLINE void step(const float* const* x, int64_t k, const float* weight) {
+    Vec w[kWidth];
+    for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (v * kLanes));
+    for (int row = 0; row < kHeight; ++row) {
+      const Vec element(x[row][k]);
+      for (int v = 0; v < kWidth; ++v) sums_[row][v] = multiply_add(element, w[v], sums_[row][v]);
+    }
+  }
+
+  Vec sums_[kHeight][kWidth];
+};
+
+template <int kHeight, int kWidth>
+[[gnu::noinline]] void multiply_tiles(Slice& slice, int64_t first_row, int64_t tiles) {
+  std::uintptr_t prefetch = slice.prefetch;
+  for (; tiles > 0; --tiles, first_row += kHeight) {
+    Tile<kHeight, kWidth> tile(slice);
+    tile.accumulate(slice, first_row, prefetch);
+    tile.write(slice.target, first_row, slice.tail);
+  }
+  slice.prefetch = prefetch;
+}
+
+template <int kWidth, int kHeight = tile_height(kWidth)>
+MINIRT_INLINE void multiply_tiles_of(int64_t height, Slice& slice, int64_t first_row, int64_t tiles) {
+  if (height == kHeight) {
+    multiply_tiles<kHeight, kWidth>(slice, first_row, tiles);
+  } else if constexpr (kHeight > 1) {
+    multiply_tiles_of<kWidth, kHeight - 1>(height, slice, first_row, tiles);
+  }
+}
+
+// Tiles differ in height by one at most, since a low one has too few sums to keep the multipliers busy.
+template <int kWidth>
+void multiply_slice(Slice& slice, bool prefetch) {
+  constexpr int kHeight = tile_height(kWidth);
+  const int64_t rows = slice.rows.count;
+  const int64_t tiles = divide_up(rows, kHeight);
+  if (prefetch) {
+    constexpr int64_t kStepBytes = 2 * kWidth * sizeof(Vec);
+    slice.prefetch += slice.rows.segments * slice.rows.length * kWidth * sizeof(Vec);
+    slice.prefetch_step = smaller(divide_up(kStepBytes, tiles), kLineFloats * sizeof(float));
+  }
+  int64_t height = kHeight;
+  while (tiles * (height - 1) >= rows) --height;
+  const int64_t low_tiles = (tiles * height) - rows;
+  multiply_tiles_of<kWidth>(height, slice, 0, tiles - low_tiles);
+  if (low_tiles > 0) multiply_tiles_of<kWidth>(height - 1, slice, (tiles - low_tiles) * height, low_tiles);
+}
+
+template <int kWidth = Panels::kMaxWidth>
+MINIRT_INLINE void multiply_slice_of(int64_t width, Slice& slice, bool prefetch) {
+  if (width == kWidth) {
+    slice.prefetch = reinterpret_cast<std::uintptr_t>(slice.weight);
+    multiply_slice<kWidth>(slice, prefetch);
+  } else if constexpr (kWidth > 1) {
+    multiply_slice_of<kWidth - 1>(width, slice, prefetch);
+  }
+}
+
+}  // namespace
+
+void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target, bool prefetch) {
+  const int64_t width = divide_up(columns, kLanes);
+  Slice slice{rows, panel, columns - ((width - 1) * kLanes), target, 0, 0};
+  if (rows.segments * rows.length <= kSliceDepth || rows.count == 1) {
+    multiply_slice_of(width, slice, prefetch);
+    return;
+  }
+  // A slice is several segments, or a part of one. Those after the first add to y, and only the last clamps.
+  const int64_t groups = divide_up(rows.segments, larger(kSliceDepth / rows.length, 1));
+  const int64_t parts = divide_up(rows.length, kSliceDepth);
+  for (int64_t group = 0; group < groups; ++group) {
+    const Range segments = piece(rows.segments, groups, group);
+    for (int64_t part = 0; part < parts; ++part) {
+      const Range depth = piece(rows.length, parts, part);
+      slice.rows = {rows.starts + (segments.begin * rows.count), rows.count, segments.size(), depth.size(),
+                    rows.offset + depth.begin};
+      slice.target.clamps = target.clamps && group + 1 == groups && part + 1 == parts;
+      multiply_slice_of(width, slice, prefetch);
+      slice.weight += segments.size() * depth.size() * width * kLanes;
+      slice.target.bias = nullptr;
+      slice.target.addend = target.y;
+      slice.target.addend_stride = target.y_stride;
+    }
+  }
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA

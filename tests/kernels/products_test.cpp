@@ -1,0 +1,361 @@
+// The SIMD convolutions and matrix products against their plain twins, and those against worked examples.
+#include "reference/products.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "simd/dispatch.h"
+#include "simd/matrix_kernels.h"
+#include "support/numbers.h"
+
+namespace minirt::kernels {
+namespace {
+
+using std::int64_t;
+using test::difference;
+using test::GuardedFloats;
+using test::Random;
+using Floats = std::vector<float>;
+
+int64_t pick(Random& random, const std::vector<int64_t>& choices) {
+  return choices[random.integer(0, std::ssize(choices) - 1)];
+}
+
+int64_t with_gap(Random& random, int64_t length) { return length + (random.chance(0.3F) ? random.integer(1, 9) : 0); }
+
+// The last row has no gap after it, so that reading there crashes.
+int64_t span_of(int64_t rows, int64_t stride, int64_t length) { return rows == 0 ? 0 : ((rows - 1) * stride) + length; }
+
+Epilogue random_epilogue(Random& random) {
+  const std::vector<Unary> functions = {{UnaryOp::Relu},
+                                        {UnaryOp::Clip, -0.5F, 2},
+                                        {UnaryOp::LeakyRelu, 0.1F},
+                                        {UnaryOp::HardSwish, 1.0F / 6, 0.5F},
+                                        {UnaryOp::Swish, 1},
+                                        {UnaryOp::Gelu}};
+  const auto maybe = [&](float chance) {
+    return random.chance(chance) ? functions[random.integer(0, std::ssize(functions) - 1)] : Unary{};
+  };
+  return {maybe(0.5F), maybe(0.3F)};
+}
+
+// Seeded operands of one product, and what its plain twin makes of them.
+class Trial {
+ public:
+  struct Sizes {
+    int64_t x, weight, bias, residual, y;
+    // The terms in each sum. Weights shrink with it, so that results stay where the activations bend.
+    int64_t depth;
+  };
+
+  Trial(Random& random, const Sizes& sizes, const std::function<void(const ProductData&)>& twin)
+      : x_(random.reals(sizes.x)),
+        weight_(random.reals(sizes.weight, -weight_bound(sizes), weight_bound(sizes))),
+        bias_(random.reals(sizes.bias)),
+        residual_(random.reals(sizes.residual)),
+        expected_(sizes.y, std::numeric_limits<float>::quiet_NaN()),
+        data_{x_.data(), weight_.data(), random.chance(0.7F) ? bias_.data() : nullptr,
+              random.chance(0.4F) ? residual_.data() : nullptr, expected_.data()} {
+    twin(data_);
+  }
+
+  // Tasks run in ranges of random length, last first. Gaps in the output must stay NaN.
+  std::string difference_of(const ProductPlan& plan, Random& random) const {
+    const GuardedFloats packed(plan.packed_size);
+    const GuardedFloats scratch(plan.scratch_size);
+    const GuardedFloats y(std::ssize(expected_));
+    ProductData data = data_;
+    data.y = y.data();
+    if (plan.pack != nullptr) {
+      in_pieces(random, plan.pack_tasks,
+                [&](int64_t first, int64_t last) { plan.pack(plan, data.weight, packed.data(), first, last); });
+      const std::span<const float> written = packed;
+      if (std::ranges::any_of(written, [](float value) { return std::isnan(value); })) return "packing left a hole";
+      data.weight = packed.data();
+    }
+    in_pieces(random, plan.tasks,
+              [&](int64_t first, int64_t last) { plan.run(plan, data, scratch.data(), first, last); });
+    return difference(y, expected_);
+  }
+
+ private:
+  static float weight_bound(const Sizes& sizes) { return 3 / std::sqrt(static_cast<float>(sizes.depth + 1)); }
+
+  static void in_pieces(Random& random, const Tasks& tasks, const std::function<void(int64_t, int64_t)>& run) {
+    for (int64_t last = tasks.count; last > 0;) {
+      const int64_t first = random.integer(0, last - 1);
+      run(first, last);
+      last = first;
+    }
+  }
+
+  GuardedFloats x_, weight_, bias_, residual_;
+  Floats expected_;
+  ProductData data_;
+};
+
+struct AxisChoices {
+  int64_t longest = 1;
+  std::vector<int64_t> kernels = {1};
+  std::vector<int64_t> strides = {1};
+  std::vector<int64_t> dilations = {1};
+};
+
+struct ConvChoices {
+  AxisChoices depth, height, width;
+  std::vector<int64_t> groups = {1};
+  // Of each group.
+  std::vector<int64_t> inputs, outputs;
+};
+
+WindowAxis random_axis(Random& random, const AxisChoices& choices, bool transposed) {
+  WindowAxis axis{.input = random.integer(1, choices.longest),
+                  .kernel = pick(random, choices.kernels),
+                  .stride = pick(random, choices.strides),
+                  .dilation = pick(random, choices.dilations)};
+  const int64_t reach = ((axis.kernel - 1) * axis.dilation) + 1;
+  if (choices.longest > 1 && random.chance(reach > 1 ? 0.8F : 0.1F)) {
+    axis.pad_begin = random.integer(transposed ? -2 : 0, (reach / 2) + 1);
+    axis.pad_end = random.integer(transposed ? -2 : 0, (reach / 2) + 1);
+  }
+  const int64_t pads = axis.pad_begin + axis.pad_end;
+  if (transposed) {
+    axis.output = std::max<int64_t>(((axis.input - 1) * axis.stride) + reach - pads, 1);
+  } else {
+    axis.input = std::max(axis.input, reach - pads);
+    axis.output = ((axis.input + pads - reach) / axis.stride) + 1;
+  }
+  return axis;
+}
+
+ConvParams random_conv(Random& random, const ConvChoices& choices, bool transposed) {
+  ConvParams params{
+      .window = {random.integer(1, 2), random_axis(random, choices.depth, transposed),
+                 random_axis(random, choices.height, transposed), random_axis(random, choices.width, transposed)},
+      .groups = pick(random, choices.groups),
+      .epilogue = random_epilogue(random)};
+  params.input_channels = params.groups * pick(random, choices.inputs);
+  params.output_channels = params.groups * pick(random, choices.outputs);
+  params.window.input_pixel_stride = with_gap(random, params.input_channels);
+  params.window.output_pixel_stride = with_gap(random, params.output_channels);
+  params.residual_pixel_stride = with_gap(random, params.output_channels);
+  return params;
+}
+
+Trial::Sizes sizes_of(const ConvParams& params) {
+  const Window& window = params.window;
+  const int64_t inputs = window.batch * window.depth.input * window.height.input * window.width.input;
+  const int64_t outputs = reference::output_pixel_count(window);
+  const int64_t depth =
+      params.input_channels / params.groups * window.depth.kernel * window.height.kernel * window.width.kernel;
+  return {span_of(inputs, window.input_pixel_stride, params.input_channels),
+          depth * params.output_channels,
+          params.output_channels,
+          span_of(outputs, params.residual_pixel_stride, params.output_channels),
+          span_of(outputs, window.output_pixel_stride, params.output_channels),
+          depth};
+}
+
+void check_convs(const std::vector<ConvMethod>& methods, const ConvChoices& choices, int seeds) {
+  const bool transposed = methods.front() == ConvMethod::Transposed;
+  for (int seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const ConvParams params = random_conv(random, choices, transposed);
+    const Trial trial(random, sizes_of(params), [&](const ProductData& data) {
+      (transposed ? reference::conv_transpose : reference::conv)(params, data, 0,
+                                                                 reference::output_pixel_count(params.window));
+    });
+    for (const InstructionSet& isa : supported_instruction_sets()) {
+      for (const ConvMethod method : methods) {
+        const ProductPlan plan = isa.matrix.plan_conv(method, params, static_cast<int>(pick(random, {1, 2, 5})));
+        INFO(std::string(plan.name), " on ", std::string(isa.name));
+        REQUIRE(trial.difference_of(plan, random) == "");
+      }
+    }
+  }
+}
+
+const std::vector<ConvMethod> kDirect = {ConvMethod::Panels, ConvMethod::Dots};
+
+TEST_CASE("pointwise convolutions match their twin") {
+  check_convs(kDirect,
+              {.height = {18}, .width = {18}, .inputs = {1, 7, 16, 58}, .outputs = {1, 3, 8, 16, 24, 33, 58, 80, 116}},
+              60);
+}
+
+TEST_CASE("2-D convolutions match their twin") {
+  const AxisChoices axis{13, {1, 2, 3, 3, 5}, {1, 1, 2, 3}, {1, 1, 2}};
+  check_convs(
+      kDirect,
+      {.height = axis, .width = axis, .groups = {1, 1, 3}, .inputs = {1, 3, 8, 35}, .outputs = {1, 2, 5, 16, 24, 67}},
+      120);
+}
+
+TEST_CASE("convolutions deeper than a slice of weights match their twin") {
+  const AxisChoices axis{4, {1, 3}, {1, 2}};
+  check_convs(kDirect, {.height = axis, .width = axis, .inputs = {100, 333, 700}, .outputs = {3, 21, 70}}, 20);
+}
+
+TEST_CASE("long 1-D convolutions match their twin") {
+  check_convs(kDirect,
+              {.width = {900, {16, 101, 400}, {1, 2, 64}, {1, 1, 3}}, .inputs = {1, 1, 2}, .outputs = {1, 4, 18}}, 30);
+}
+
+TEST_CASE("3-D convolutions match their twin") {
+  const AxisChoices axis{6, {1, 2, 3}, {1, 2}, {1, 2}};
+  check_convs(kDirect, {axis, axis, axis, {1, 2}, {1, 4, 17}, {2, 19}}, 40);
+  check_convs({ConvMethod::Depthwise}, {axis, axis, axis, {3, 20}, {1}, {1}}, 20);
+  check_convs({ConvMethod::Transposed}, {axis, axis, axis, {1, 2}, {1, 5}, {1, 7}}, 30);
+}
+
+TEST_CASE("convolutions without input channels give their epilogue of the bias") {
+  const AxisChoices axis{5, {1, 3}};
+  const ConvChoices choices{.height = axis, .width = axis, .inputs = {0}, .outputs = {1, 20}};
+  check_convs(kDirect, choices, 8);
+  check_convs({ConvMethod::Transposed}, choices, 8);
+}
+
+TEST_CASE("depthwise convolutions match their twin") {
+  const std::vector<int64_t> channels = {2, 7, 8, 16, 24, 58};
+  check_convs({ConvMethod::Depthwise},
+              {.height = {9, {1, 3, 5}, {1, 2}, {1, 2}},
+               .width = {30, {2, 3, 3, 5, 5, 7}, {1, 1, 2, 2, 3}, {1, 1, 1, 2, 5}},
+               .groups = channels,
+               .inputs = {1},
+               .outputs = {1}},
+              200);
+  check_convs({ConvMethod::Depthwise},
+              {.width = {1500, {3, 31}, {1, 2}, {1, 1, 64}}, .groups = channels, .inputs = {1}, .outputs = {1}}, 20);
+}
+
+TEST_CASE("Winograd convolutions match their twin") {
+  const std::vector<ConvMethod> methods = {ConvMethod::Winograd2, ConvMethod::Winograd4};
+  check_convs(methods, {.height = {26, {3}}, .width = {26, {3}}, .inputs = {16, 19, 32}, .outputs = {3, 16, 24, 70}},
+              30);
+  check_convs(methods, {.height = {6, {3}}, .width = {6, {3}}, .inputs = {350}, .outputs = {20, 130}}, 4);
+}
+
+TEST_CASE("transposed convolutions match their twin") {
+  const AxisChoices axis{12, {1, 2, 3, 4}, {1, 2, 2, 3}, {1, 1, 2}};
+  check_convs({ConvMethod::Transposed},
+              {.height = axis, .width = axis, .groups = {1, 1, 2}, .inputs = {1, 6, 17}, .outputs = {1, 3, 16, 37}},
+              80);
+  check_convs({ConvMethod::Transposed},
+              {.height = axis, .width = axis, .groups = {1, 5, 21}, .inputs = {1}, .outputs = {1}}, 20);
+  check_convs({ConvMethod::Transposed}, {.width = {100, {16, 64}, {4, 16}}, .inputs = {9, 330}, .outputs = {1, 2}}, 10);
+}
+
+MatMulParams random_matmul(Random& random) {
+  MatMulParams params{.rows = pick(random, {1, 1, 2, 3, random.integer(4, 17), 49, 230}),
+                      .columns = pick(random, {1, 2, 5, 16, 31, 64, 100, 197}),
+                      .depth = pick(random, {0, 1, 15, 32, 77, 401}),
+                      .alpha = random.chance(0.5F) ? 1 : -0.75F,
+                      .epilogue = random_epilogue(random)};
+  params.x_row_stride = random.chance(0.1F) ? 0 : with_gap(random, params.depth);
+  params.residual_row_stride = random.chance(0.2F) ? 0 : with_gap(random, params.columns);
+  params.y_row_stride = with_gap(random, params.columns);
+  const int64_t step = random.chance(0.2F) ? 2 : 1;
+  const bool transposed = random.chance(0.5F);
+  params.weight_depth_stride = transposed ? step : with_gap(random, params.columns * step);
+  params.weight_column_stride = transposed ? with_gap(random, params.depth * step) : step;
+  return params;
+}
+
+TEST_CASE("matrix products match their twin, on every kernel") {
+  std::set<std::string> kernels;
+  for (int seed = 0; seed < 250; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const MatMulParams params = random_matmul(random);
+    const Trial::Sizes sizes{
+        span_of(params.rows, params.x_row_stride, params.depth),
+        span_of(params.depth, params.weight_depth_stride, span_of(params.columns, params.weight_column_stride, 1)),
+        params.columns,
+        span_of(params.rows, params.residual_row_stride, params.columns),
+        span_of(params.rows, params.y_row_stride, params.columns),
+        params.depth};
+    const Trial trial(random, sizes, [&](const ProductData& data) { reference::matmul(params, data, 0, params.rows); });
+    for (const InstructionSet& isa : supported_instruction_sets()) {
+      for (const bool constant : {false, true}) {
+        const ProductPlan plan = isa.matrix.plan_matmul(params, constant, static_cast<int>(pick(random, {1, 2, 5})));
+        INFO(std::string(plan.name), " on ", std::string(isa.name));
+        REQUIRE(trial.difference_of(plan, random) == "");
+        CHECK((plan.pack != nullptr || !constant || params.depth == 0));
+        kernels.insert(plan.name);
+      }
+    }
+  }
+  CHECK(kernels == std::set<std::string>{"dots", "pointwise", "rows"});
+}
+
+ConvParams square_conv(int64_t side, int64_t inputs, int64_t outputs, int64_t groups = 1) {
+  const WindowAxis axis{.input = side, .output = side, .kernel = 3, .pad_begin = 1, .pad_end = 1};
+  return {.window = {.height = axis, .width = axis, .input_pixel_stride = inputs, .output_pixel_stride = outputs},
+          .groups = groups,
+          .input_channels = inputs,
+          .output_channels = outputs,
+          .allow_winograd = true};
+}
+
+TEST_CASE("each convolution gets the method that suits it") {
+  for (const InstructionSet& isa : supported_instruction_sets()) {
+    INFO(std::string(isa.name));
+    const auto choose = isa.matrix.choose_conv_method;
+    CHECK(choose(square_conv(56, 64, 64)) == ConvMethod::Winograd4);
+    CHECK(choose(square_conv(8, 512, 512)) == ConvMethod::Winograd2);
+    CHECK(choose(square_conv(1, 512, 512)) == ConvMethod::Panels);
+    CHECK(choose(square_conv(56, 3, 64)) == ConvMethod::Panels);
+    CHECK(choose(square_conv(56, 64, 64, 2)) == ConvMethod::Panels);
+    CHECK(choose(square_conv(56, 64, 64, 64)) == ConvMethod::Depthwise);
+    CHECK(choose(square_conv(56, 128, 1)) == ConvMethod::Dots);
+    CHECK(isa.matrix.prefers_repeated_inputs(square_conv(56, 32, 64, 32)));
+    CHECK_FALSE(isa.matrix.prefers_repeated_inputs(square_conv(56, 1, 2)));
+
+    ConvParams exact = square_conv(56, 64, 64);
+    CHECK(isa.matrix.plan_conv(ConvMethod::Panels, exact, 1).format_depends_on_shape);
+    exact.allow_winograd = false;
+    CHECK(choose(exact) == ConvMethod::Panels);
+    CHECK_FALSE(isa.matrix.plan_conv(ConvMethod::Panels, exact, 1).format_depends_on_shape);
+  }
+}
+
+TEST_CASE("the plain twins compute worked examples") {
+  const Floats x = {1, 2, 3, 4, 5, 6};  // Three pixels of two channels.
+  const Floats weight = {1, 10, 100, 1000};
+  const Floats bias = {-5000, 1};
+  const Floats residual = {-1, -2, -3, -4, -5, -6};
+  ConvParams params{.window = {.width = {.input = 3, .output = 3, .kernel = 2, .pad_begin = 1},
+                               .input_pixel_stride = 2,
+                               .output_pixel_stride = 1},
+                    .input_channels = 2,
+                    .output_channels = 1,
+                    .residual_pixel_stride = 1};
+  Floats y(3);
+  reference::conv(params, {x.data(), weight.data(), nullptr, nullptr, y.data()}, 0, 3);
+  CHECK(y == Floats{2010, 4231, 6453});
+
+  params.epilogue = {{UnaryOp::Relu}, {UnaryOp::Neg}};
+  reference::conv(params, {x.data(), weight.data(), bias.data(), residual.data(), y.data()}, 0, 3);
+  CHECK(y == Floats{1, 2, -1450});
+
+  params.epilogue = {};
+  params.window.width = {.input = 3, .output = 5, .kernel = 2, .stride = 2, .pad_begin = 1};
+  y.resize(5);
+  reference::conv_transpose(params, {x.data(), weight.data(), nullptr, nullptr, y.data()}, 0, 5);
+  CHECK(y == Floats{2010, 403, 4030, 605, 6050});
+
+  y.resize(6);
+  reference::matmul({3, 2, 2, 2, 2, 1, 0, 2, 2}, {x.data(), weight.data(), bias.data(), nullptr, y.data()}, 0, 3);
+  CHECK(y == Floats{-4598, 4021, -4194, 8061, -3790, 12101});
+}
+
+}  // namespace
+}  // namespace minirt::kernels
