@@ -1,0 +1,191 @@
+// Attention, as two matrix products round a Softmax.
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "ops/nn/heads.h"
+#include "ops/operator.h"
+
+namespace minirt::runtime {
+namespace {
+
+enum Input : std::uint8_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyCounts };
+enum Output : std::uint8_t { kY, kPresentKey, kPresentValue, kScores };
+/// The values of qk_matmul_output_mode.
+enum Stage : std::uint8_t { kProduct, kCapped, kMasked, kNormalized, kStageCount };
+
+constexpr double kNever = -std::numeric_limits<double>::infinity();
+
+class Attention final : public Operator {
+ public:
+  explicit Attention(const NodeSpec& spec)
+      : query_heads_(spec.attributes, "q_num_heads"),
+        key_heads_(spec.attributes, "kv_num_heads"),
+        softcap_(spec.attributes.get_float("softcap", 0)),
+        softmax_type_(static_cast<DType>(spec.attributes.get_int("softmax_precision", 0))),
+        exposed_stage_(spec.attributes.get_int("qk_matmul_output_mode", kProduct)),
+        is_causal_(spec.attributes.get_bool("is_causal", false)),
+        pads_short_mask_(spec.opset >= 24) {
+    if (spec.attributes.has("scale")) scale_ = spec.attributes.get_float("scale");
+    require(exposed_stage_ >= 0 && exposed_stage_ < kStageCount, "qk_matmul_output_mode must be 0 to 3, but is ",
+            exposed_stage_);
+    require(softmax_type_ == DType::Undefined || ir::kFloats.contains(softmax_type_),
+            "softmax_precision must be a floating-point type, but is ", softmax_type_);
+    require(spec.has_input(kPastKey) == spec.has_input(kPastValue), "past_key and past_value must be given together");
+  }
+
+  void infer_types(InferContext& node) const override {
+    for (int output = 0; output < node.output_count(); ++output) {
+      node.set_dtype(output, node.dtype(output == kPresentValue ? kValue : kQuery));
+    }
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_same_dtype({kQuery, kKey, kPastKey});
+    node.require_same_dtype({kValue, kPastValue});
+    node.require_dtype(kValue, ir::kFloats);
+    node.require_dtype(kKeyCounts, ir::kIntegers);
+    const Shape query = query_heads_.unpacked_shape(node, kQuery);
+    const Shape key = with_past(node, kKey, kPastKey);
+    const Shape value = with_past(node, kValue, kPastValue);
+    require_head_groups(query[1], key[1]);
+    require(ir::may_equal(key, {query[0], value[1], value[2], query[3]}) && ir::may_equal(value[0], query[0]),
+            "as [batch, heads, time, size], the query ", query, ", the key ", key, " and the value ", value,
+            " do not match");
+    node.require_shape(kKeyCounts, {query[0]});
+
+    const Shape scores{query[0], query[1], query[2], key[2]};
+    if (node.has_input(kMask)) {
+      require(ir::may_equal(ir::broadcast(padded_mask_shape(node, key[2]), scores), scores), "the mask ",
+              node.shape(kMask), " does not broadcast to the scores ", scores);
+    }
+    const Shape shapes[] = {repacked_shape(node, {query[0], query[1], query[2], value[3]}), key, value, scores};
+    for (int output = 0; output < node.output_count(); ++output) node.set_shape(output, shapes[output]);
+  }
+
+  bool expand(Expansion& node) const override {
+    const Term query = query_heads_.unpack(node, kQuery);
+    const Term key = append_to_past(node, kKey, kPastKey);
+    const Term value = append_to_past(node, kValue, kPastValue);
+    const float scale = scale_.value_or(1 / std::sqrt(static_cast<float>(node.shape_of(query)[3])));
+
+    Term stages[kStageCount];
+    stages[kProduct] = grouped_product(node, query, node.transpose(key, {0, 1, 3, 2}), scale);
+    stages[kCapped] = capped(node, stages[kProduct]);
+    stages[kMasked] = masked(node, stages[kCapped]);
+    stages[kNormalized] = normalized(node, stages[kMasked]);
+    const Term y = grouped_product(node, stages[kNormalized], node.cast(value, node.dtype(kQuery)), 1);
+
+    const Term outputs[] = {repack(node, y), key, value, stages[exposed_stage_]};
+    for (int output = 0; output < node.output_count(); ++output) {
+      if (node.has_output(output)) node.set_output(output, outputs[output]);
+    }
+    return true;
+  }
+
+ private:
+  Shape with_past(const TypeContext& node, int input, int past) const {
+    Shape shape = key_heads_.unpacked_shape(node, input);
+    node.require_shape(past, {shape[0], shape[1], kUnknown, shape[3]});
+    if (node.has_input(past)) shape[2] = ir::add_dims(shape[2], node.shape(past)[2]);
+    return shape;
+  }
+
+  Term append_to_past(Expansion& node, int input, int past) const {
+    const Term heads = key_heads_.unpack(node, input);
+    return node.has_input(past) ? node.apply("Concat", {node.input(past), heads}, {{"axis", 2}}) : heads;
+  }
+
+  /// A mask that is too short hides the keys beyond it.
+  Shape padded_mask_shape(const TypeContext& node, int64_t keys) const {
+    Shape shape = node.shape(kMask);
+    if (pads_short_mask_ && !shape.empty() && (keys == kUnknown || shape.back() < keys)) shape.back() = keys;
+    return shape;
+  }
+
+  /// Multiplies each head of `a` by the head of `b` that its group shares, without repeating that.
+  static Term grouped_product(Expansion& node, Term a, Term b, float scale) {
+    const Shape left = node.shape_of(a);
+    const Shape right = node.shape_of(b);
+    const Term groups = node.reshape(a, {left[0], right[1], left[1] / right[1], left[2], left[3]});
+    const Term shared = node.reshape(b, {right[0], right[1], 1, right[2], right[3]});
+    const Term product = node.apply("MatMulFused", {groups, shared}, {{"alpha", scale}});
+    return node.reshape(product, {left[0], left[1], left[2], right[3]});
+  }
+
+  Term capped(Expansion& node, Term scores) const {
+    if (softcap_ <= 0) return scores;
+    const Term cap = node.scalar(softcap_, scores);
+    return node.apply("Mul", {node.apply("Tanh", {node.apply("Div", {scores, cap})}), cap});
+  }
+
+  static Term bias_of(Expansion& node, Term takes_part) {
+    const Term like = node.input(kQuery);
+    return node.apply("Where", {takes_part, node.scalar(0, like), node.scalar(kNever, like)});
+  }
+
+  static Term never(Expansion& node, const Shape& shape) {
+    return node.apply("Expand", {node.scalar(kNever, node.input(kQuery)), node.ints(shape)});
+  }
+
+  Term mask_bias(Expansion& node, int64_t keys) const {
+    const Term mask = node.input(kMask);
+    const Term bias = node.dtype(kMask) == DType::Bool ? bias_of(node, mask) : node.cast(mask, node.dtype(kQuery));
+    Shape missing = padded_mask_shape(node, keys);
+    if (missing == node.shape(kMask)) return bias;
+    missing.back() -= node.shape(kMask).back();
+    return node.apply("Concat", {bias, never(node, missing)}, {{"axis", -1}});
+  }
+
+  static Term causal_bias(Expansion& node, const Shape& scores) {
+    const int64_t past = node.has_input(kPastKey) ? node.shape(kPastKey)[2] : 0;
+    const Term first_hidden = node.reshape(node.ints({past + 1}), {});
+    return node.apply("Trilu", {never(node, scores.slice(2)), first_hidden});
+  }
+
+  static Term key_count_bias(Expansion& node, const Shape& scores) {
+    const Term counts = node.reshape(node.cast(node.input(kKeyCounts), DType::Int64), {scores[0], 1, 1, 1});
+    const Term positions = node.apply(
+        "Range", {node.scalar(0, counts), node.scalar(static_cast<double>(scores[3]), counts), node.scalar(1, counts)});
+    return bias_of(node, node.apply("Less", {positions, counts}));
+  }
+
+  /// The biases are summed first, since they are smaller than the scores.
+  Term masked(Expansion& node, Term scores) const {
+    const Shape shape = node.shape_of(scores);
+    Term total;
+    const auto add = [&](Term term) { total = total ? node.apply("Add", {term, total}) : term; };
+    if (node.has_input(kMask)) add(mask_bias(node, shape[3]));
+    if (is_causal_) add(causal_bias(node, shape));
+    if (node.has_input(kKeyCounts)) add(key_count_bias(node, shape));
+    add(scores);
+    return total;
+  }
+
+  /// A narrower softmax_precision is only a licence, which saves nothing here.
+  Term normalized(Expansion& node, Term scores) const {
+    const DType dtype = node.dtype_of(scores);
+    const Term wide = dtype_size(softmax_type_) > dtype_size(dtype) ? node.cast(scores, softmax_type_) : scores;
+    return node.cast(node.apply("Softmax", {wide}), dtype);
+  }
+
+  HeadCount query_heads_;
+  HeadCount key_heads_;
+  std::optional<float> scale_;
+  float softcap_;
+  DType softmax_type_;
+  int64_t exposed_stage_;
+  bool is_causal_;
+  bool pads_short_mask_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"Attention", {23, 23}, {3, 6}, {1, 4}, ir::kFloats, Kernels::Simd, make<Attention>},
+    {"Attention", {24}, {3, 7}, {1, 4}, ir::kFloats, Kernels::Simd, make<Attention>},
+};
+
+}  // namespace
+
+OperatorTable attention_ops() { return kOperators; }
+
+}  // namespace minirt::runtime
