@@ -1,0 +1,146 @@
+// RNN, GRU and LSTM: one product for the inputs of all time steps, and then a loop over time.
+#include <utility>
+
+#include "ops/nn/matrix_product.h"
+#include "ops/operator.h"
+#include "ops/recurrent/cells.h"
+#include "ops/recurrent/time_loop.h"
+
+namespace minirt::runtime {
+namespace {
+
+enum Input : std::uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes };
+enum Output : std::uint8_t { kY, kLastHidden, kLastCell };
+enum class Direction : std::uint8_t { Forward, Reverse, Bidirectional };
+
+/// One index of an operand that may be absent.
+Operand pick(const Operand& operand, int axis, int64_t index) {
+  return operand ? operand.indexed(axis, index) : operand;
+}
+
+class Recurrent final : public Operator {
+ public:
+  Recurrent(const NodeSpec& spec, Cell cell)
+      : cell_(cell),
+        direction_(static_cast<Direction>(
+            spec.attributes.get_choice("direction", {"forward", "reverse", "bidirectional"}, "forward"))),
+        options_(read_cell_options(spec.attributes, cell, directions())),
+        hidden_size_(spec.attributes.get_int("hidden_size", kUnknown)),
+        batch_first_(spec.attributes.get_bool("layout", false)) {
+    require(hidden_size_ > 0 || !spec.attributes.has("hidden_size"), "hidden_size must be positive, but is ",
+            hidden_size_);
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_same_dtype({kX, kWeights, kRecurrence, kBias, kInitialHidden, kInitialCell, kPeepholes});
+    node.require_dtype(kLengths, ir::kIntegers);
+    node.require_rank(kX, 3);
+    node.require_rank(kRecurrence, 3);
+    const int64_t times = node.shape(kX)[batch_first_ ? 1 : 0];
+    const int64_t batch = node.shape(kX)[batch_first_ ? 0 : 1];
+    const int64_t hidden = hidden_size_ == kUnknown ? node.shape(kRecurrence)[2] : hidden_size_;
+    const int64_t gates = ir::multiply_dims(hidden, gate_count(cell_));
+    const Shape state = batch_first_ ? Shape{batch, directions(), hidden} : Shape{directions(), batch, hidden};
+
+    node.require_shape(kWeights, {directions(), gates, node.shape(kX)[2]});
+    node.require_shape(kRecurrence, {directions(), gates, hidden});
+    node.require_shape(kBias, {directions(), ir::multiply_dims(gates, 2)});
+    node.require_shape(kLengths, {batch});
+    node.require_shape(kInitialHidden, state);
+    node.require_shape(kInitialCell, state);
+    node.require_shape(kPeepholes, {directions(), ir::multiply_dims(hidden, 3)});
+
+    Shape sequence = state;
+    sequence.insert(batch_first_ ? 1 : 0, times);
+    for (int output = 0; output < node.output_count(); ++output)
+      node.set_shape(output, output == kY ? sequence : state);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    for (int input = 0; input < node.input_count(); ++input) {
+      if (node.has_input(input)) node.read_as(input, input == kLengths ? DType::Int64 : DType::Float32);
+    }
+    for (int output = 0; output < node.output_count(); ++output) {
+      if (node.has_output(output)) node.write_as(output, DType::Float32);
+    }
+    node.read(kX, Layout::dense(3, Gaps::OutsideRows));
+    for (const int input : {kWeights, kRecurrence}) {
+      if (node.is_constant(input)) node.read_packed(input);
+    }
+  }
+
+  void prepare(PrepareContext& node) const override {
+    for (int direction = 0; direction < directions(); ++direction) emit_direction(node, direction);
+  }
+
+ private:
+  int directions() const { return direction_ == Direction::Bidirectional ? 2 : 1; }
+
+  /// [time, batch, ...], whatever the layout.
+  Operand time_first(const Operand& operand) const {
+    return operand && batch_first_ ? operand.permuted({1, 0, 2}) : operand;
+  }
+
+  /// Half 0 of the bias belongs to the input's product, and half 1 to the recurrence's.
+  static Operand bias_half(const PrepareContext& node, int direction, int half) {
+    const Operand bias = pick(node.input(kBias), 0, direction);
+    return bias ? bias.sliced(0, half * bias.size() / 2, bias.size() / 2) : bias;
+  }
+
+  Operand emit_input_shares(PrepareContext& node, int direction) const {
+    const Operand x = node.input(kX);
+    const Operand weights = node.input(kWeights).indexed(0, direction).permuted({1, 0});
+    const Operand shares = node.temporary(DType::Float32, {x.shape[0], x.shape[1], weights.shape[1]});
+    if (shares.size() > 0) {
+      MatMulProblem problem{.a = x, .b = weights, .bias = bias_half(node, direction, 0), .y = shares};
+      align_operands(problem);
+      node.backend().matmul(node, problem);
+    }
+    return time_first(shares);
+  }
+
+  void emit_direction(PrepareContext& node, int direction) const {
+    const int direction_axis = batch_first_ ? 1 : 0;
+    const Operand recurrence = node.input(kRecurrence).indexed(0, direction);
+    TimeLoop loop{.input_shares = emit_input_shares(node, direction),
+                  .lengths = node.input(kLengths),
+                  .y = time_first(pick(node.output(kY), direction_axis + 1, direction)),
+                  .reverse = direction_ == Direction::Reverse || direction == 1};
+    const int64_t batch = loop.input_shares.shape[1];
+    loop.step_share = node.temporary(DType::Float32, {batch, recurrence.shape[0]});
+    for (int state = 0; state < (cell_ == Cell::Lstm ? 2 : 1); ++state) {
+      loop.states[state] = {.initial = pick(node.input(kInitialHidden + state), direction_axis, direction),
+                            .current = node.temporary(DType::Float32, {batch, recurrence.shape[1]}),
+                            .last = pick(node.output(kLastHidden + state), direction_axis, direction)};
+    }
+    loop.step = node.record([&] {
+      emit_cell_step(node, options_[direction],
+                     {.recurrence = recurrence,
+                      .bias = bias_half(node, direction, 1),
+                      .peepholes = pick(node.input(kPeepholes), 0, direction),
+                      .input_share = loop.step_share,
+                      .hidden = loop.states[0].current,
+                      .cell_state = loop.states[1].current});
+    });
+    const double flops = 2.0 * static_cast<double>(loop.input_shares.size()) * static_cast<double>(recurrence.shape[1]);
+    node.emit({"time_loop", flops, Denormals::Flush}, std::move(loop));
+  }
+
+  Cell cell_;
+  Direction direction_;
+  std::vector<CellOptions> options_;
+  int64_t hidden_size_;
+  bool batch_first_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"RNN", {1}, {3, 6}, {0, 2}, ir::kFloats, Kernels::Simd, make<Recurrent, Cell::Rnn>},
+    {"GRU", {1}, {3, 6}, {0, 2}, ir::kFloats, Kernels::Simd, make<Recurrent, Cell::Gru>},
+    {"LSTM", {1}, {3, 8}, {0, 3}, ir::kFloats, Kernels::Simd, make<Recurrent, Cell::Lstm>},
+};
+
+}  // namespace
+
+OperatorTable recurrent_ops() { return kOperators; }
+
+}  // namespace minirt::runtime

@@ -1,0 +1,162 @@
+// LinearAttention and CausalConvWithState: layers that carry a state of fixed size from one call to the next.
+#include <cmath>
+
+#include "ops/math/unary.h"
+#include "ops/nn/heads.h"
+#include "ops/operator.h"
+#include "reference/linear_attention.h"
+
+namespace minirt::runtime {
+namespace {
+
+class LinearAttention final : public Operator {
+  enum Input : std::uint8_t { kQuery, kKey, kValue, kPastState, kDecay, kRate };
+
+ public:
+  explicit LinearAttention(const NodeSpec& spec)
+      : query_heads_(spec.attributes, "q_num_heads"),
+        key_heads_(spec.attributes, "kv_num_heads"),
+        scale_(spec.attributes.get_float("scale", 0)) {
+    const int rule =
+        spec.attributes.get_choice("update_rule", {"linear", "gated", "delta", "gated_delta"}, "gated_delta");
+    const bool is_gated = rule % 2 == 1;
+    const bool is_delta = rule >= 2;
+    require(spec.has_input(kDecay) == is_gated, "this update_rule ", is_gated ? "needs the" : "takes no",
+            " input decay");
+    require(spec.has_input(kRate) == is_delta, "this update_rule ", is_delta ? "needs the" : "takes no", " input beta");
+  }
+
+  void infer_types(InferContext& node) const override {
+    node.set_dtype(0, node.dtype(kQuery));
+    node.set_dtype(1, node.dtype(node.has_input(kPastState) ? kPastState : kQuery));
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_same_dtype({kQuery, kKey, kValue, kDecay, kRate});
+    node.require_dtype(kPastState, ir::kFloats);
+    node.require_rank(kQuery, 3);
+    const Shape query = query_heads_.unpacked_shape(node, kQuery);
+    for (const int input : {kValue, kDecay, kRate}) node.require_shape(input, {query[0], query[2], kUnknown});
+    const Shape value = key_heads_.unpacked_shape(node, kValue);
+    const int64_t heads = value[1];
+    require_head_groups(query[1], heads);
+    node.require_shape(kKey, {query[0], query[2], ir::multiply_dims(heads, query[3])});
+    require_width(node, kDecay, heads, node.shape(kKey)[2]);
+    require_width(node, kRate, heads, 1);
+
+    const Shape state{query[0], heads, query[3], value[3]};
+    node.require_shape(kPastState, state);
+    node.set_shape(0, repacked_shape(node, {query[0], query[1], query[2], value[3]}));
+    node.set_shape(1, state);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    for (int input = 0; input < node.input_count(); ++input) {
+      if (node.has_input(input)) node.read_as(input, DType::Float32);
+    }
+    for (const int output : {0, 1}) {
+      if (node.has_output(output)) node.write_as(output, DType::Float32);
+    }
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Shape query = query_heads_.unpacked_shape(node, kQuery);
+    const Shape value = key_heads_.unpacked_shape(node, kValue);
+    const kernels::reference::LinearAttentionParams params{
+        .times = query[2],
+        .heads = value[1],
+        .queries_per_head = query[1] / value[1],
+        .key_size = query[3],
+        .value_size = value[3],
+        .decay_width = node.has_input(kDecay) ? node.shape(kDecay)[2] : 0,
+        .rate_width = node.has_input(kRate) ? node.shape(kRate)[2] : 0,
+        .scale = scale_ != 0 ? scale_ : 1 / std::sqrt(static_cast<float>(query[3]))};
+    const auto output = [&](int index, const Shape& shape) {
+      return node.has_output(index) ? node.output(index) : node.temporary(DType::Float32, shape);
+    };
+    const Operand y = output(0, {query[0], query[2], query[1], value[3]});
+    const Operand state = output(1, {query[0], value[1], query[3], value[3]});
+    const Operand scratch = node.temporary(DType::Float32, {node.thread_count(), value[3]});
+    const int64_t all_heads = query[0] * value[1];
+    const double flops = 2.0 * static_cast<double>(query[2] * query[3] * value[3] * (params.queries_per_head + 2));
+
+    node.emit({"linear_attention", flops * static_cast<double>(all_heads), Denormals::Flush},
+              [=, q = node.input(kQuery), k = node.input(kKey), v = node.input(kValue), past = node.input(kPastState),
+               decay = node.input(kDecay), rate = node.input(kRate)](RunContext& run) {
+                const kernels::reference::LinearAttentionData data{
+                    run.data<float>(q),     run.data<float>(k),    run.data<float>(v), run.data<float>(past),
+                    run.data<float>(decay), run.data<float>(rate), run.data<float>(y), run.data<float>(state)};
+                run.threads().parallel_for(all_heads, flops, [&](int64_t first, int64_t last, int thread) {
+                  float* own = run.data<float>(scratch) + (thread * params.value_size);
+                  kernels::reference::linear_attention(params, data, own, first, last);
+                });
+              });
+  }
+
+ private:
+  static void require_width(const TypeContext& node, int input, int64_t one, int64_t other) {
+    if (!node.has_input(input)) return;
+    const int64_t width = node.shape(input)[2];
+    require(ir::may_equal(width, one) || ir::may_equal(width, other), "input ", node.input_name(input), " ",
+            node.shape(input), " must have ", one, " or ", other, " values for each token");
+  }
+
+  HeadCount query_heads_;
+  HeadCount key_heads_;
+  float scale_;
+};
+
+class CausalConvWithState final : public Operator {
+  enum Input : std::uint8_t { kX, kWeight, kBias, kPastState };
+
+ public:
+  explicit CausalConvWithState(const NodeSpec& spec)
+      : applies_silu_(spec.attributes.get_choice("activation", {"none", "silu", "swish"}, "none") != 0) {}
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_same_dtype({kX, kWeight, kBias, kPastState});
+    node.require_rank(kX, 3);
+    node.require_shape(kWeight, {node.shape(kX)[1], 1, kUnknown});
+    require(node.shape(kWeight)[2] != 0, "the weight ", node.shape(kWeight), " has no taps");
+    node.require_shape(kBias, {node.shape(kX)[1]});
+    node.require_shape(kPastState, state_shape(node));
+    node.set_shape(0, node.shape(kX));
+    node.set_shape(1, state_shape(node));
+  }
+
+  bool expand(Expansion& node) const override {
+    const Term x = node.input(kX);
+    const Shape state = state_shape(node);
+    const Term past = node.has_input(kPastState) ? node.input(kPastState)
+                                                 : node.apply("Expand", {node.scalar(0, x), node.ints(state)});
+    const Term history = node.apply("Concat", {past, x}, {{"axis", 2}});
+    const int64_t length = node.shape(kX)[2];
+
+    Attributes attributes{{"group", state[1]}};
+    if (applies_silu_) write_unary(attributes, {kernels::UnaryOp::Swish, 1}, "activation_");
+    const bool is_empty = ir::element_count(node.shape(kX)) == 0;
+    node.set_output(
+        0, is_empty ? x : node.apply("ConvFused", {history, node.input(kWeight), node.input(kBias)}, attributes));
+    if (node.has_output(1)) node.set_output(1, node.slice(history, 2, length, length + state[2]));
+    return true;
+  }
+
+ private:
+  static Shape state_shape(const TypeContext& node) {
+    const int64_t taps = node.shape(kWeight)[2];
+    return {node.shape(kX)[0], node.shape(kX)[1], taps == kUnknown ? kUnknown : taps - 1};
+  }
+
+  bool applies_silu_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"LinearAttention", {27}, {3, 6}, {1, 2}, ir::kFloats, Kernels::Plain, make<LinearAttention>},
+    {"CausalConvWithState", {27}, {2, 4}, {1, 2}, ir::kFloats, Kernels::Backend, make<CausalConvWithState>},
+};
+
+}  // namespace
+
+OperatorTable streaming_ops() { return kOperators; }
+
+}  // namespace minirt::runtime
