@@ -1,0 +1,91 @@
+// RoiAlign and MaxRoiPool: regions of an image, pooled to a fixed size.
+
+#include "ops/operator.h"
+#include "ops/vision/sampled_images.h"
+#include "reference/region_pool.h"
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::reference::RegionParams;
+using kernels::reference::RegionPooling;
+
+enum Input : std::uint8_t { kImages, kRegions, kImageIndices };
+
+RegionParams read_roi_align(const NodeSpec& spec) {
+  const Attributes& attributes = spec.attributes;
+  const bool is_max = attributes.get_choice("mode", {"avg", "max"}, "avg") == 1;
+  const int transformation =
+      attributes.get_choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"},
+                            spec.opset >= 16 ? "half_pixel" : "output_half_pixel");
+  const int64_t samples = attributes.get_int("sampling_ratio", 0);
+  require(samples >= 0 && samples <= kernels::reference::kMostSamples, "sampling_ratio cannot be ", samples);
+  return {.pooling = is_max ? RegionPooling::SampledMax : RegionPooling::SampledAverage,
+          .bins = {attributes.get_int("output_height", 1), attributes.get_int("output_width", 1)},
+          .samples = samples,
+          .half_pixel = transformation == 0};
+}
+
+RegionParams read_max_roi_pool(const NodeSpec& spec) {
+  const std::vector<int64_t> bins = spec.attributes.get_ints("pooled_shape");
+  require(bins.size() == 2, "pooled_shape must have 2 values, but is ", bins);
+  return {.pooling = RegionPooling::PixelMax, .bins = {bins[0], bins[1]}};
+}
+
+class RegionPool final : public Operator {
+ public:
+  RegionPool(const NodeSpec& spec, RegionParams (*read)(const NodeSpec&)) : params_(read(spec)) {
+    params_.scale = spec.attributes.get_float("spatial_scale", 1);
+    require(params_.bins[0] > 0 && params_.bins[1] > 0, "the output size must be positive, but is ", params_.bins);
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_rank(kImages, 4);
+    node.require_same_dtype({kImages, kRegions});
+    node.require_shape(kRegions, {kUnknown, node.has_input(kImageIndices) ? 4 : 5});
+    node.require_dtype(kImageIndices, ir::kIntegers);
+    node.require_shape(kImageIndices, {node.shape(kRegions)[0]});
+    node.set_shape(0, {node.shape(kRegions)[0], node.shape(kImages)[1], params_.bins[0], params_.bins[1]});
+  }
+
+  void arrange(LayoutContext& node) const override {
+    arrange_sampled_images(node, {kRegions});
+    node.read_as(kImageIndices, DType::Int64);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    RegionParams params = params_;
+    params.image = image_size(node.shape(kImages));
+    ir::dispatch<float, double>(node.output(0).dtype, [&]<typename T>() {
+      node.emit({"region_pool"}, [params, x = node.input(kImages), regions = node.input(kRegions),
+                                  indices = node.input(kImageIndices), y = node.output(0)](RunContext& run) {
+        const int64_t size = y.size() / y.shape[0];
+        run.threads().parallel_for(y.shape[0], 16 * static_cast<double>(size), [&](int64_t first, int64_t last, int) {
+          for (int64_t region = first; region < last; ++region) {
+            const T* box = run.data<T>(regions) + (region * regions.shape[1]);
+            // Without a list of indices, each region starts with its own.
+            const double index = indices ? static_cast<double>(run.data<int64_t>(indices)[region]) : *box++;
+            require(index >= 0 && index < static_cast<double>(x.shape[0]), "region ", region, " is in image ", index,
+                    ", but the batch has ", x.shape[0]);
+            const T* image = run.data<T>(x) + (static_cast<int64_t>(index) * params.image.size());
+            kernels::reference::pool_region(params, image, box, run.data<T>(y) + (region * size));
+          }
+        });
+      });
+    });
+  }
+
+ private:
+  RegionParams params_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"RoiAlign", {10}, {3, 3}, {1, 1}, ir::kFloats, Kernels::Plain, make<RegionPool, read_roi_align>},
+    {"MaxRoiPool", {1}, {2, 2}, {1, 1}, ir::kFloats, Kernels::Plain, make<RegionPool, read_max_roi_pool>},
+};
+
+}  // namespace
+
+OperatorTable region_ops() { return kOperators; }
+
+}  // namespace minirt::runtime

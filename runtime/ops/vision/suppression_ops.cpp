@@ -1,0 +1,106 @@
+// NonMaxSuppression.
+#include <numeric>
+
+#include "ops/operator.h"
+#include "reference/suppression.h"
+
+namespace minirt::runtime {
+namespace {
+
+enum Input : std::uint8_t { kBoxes, kScores, kMostBoxes, kOverlapThreshold, kScoreThreshold };
+
+/// Selects in each class of each image, and then sizes the output and lists them all.
+struct SuppressionKernel {
+  bool boxes_are_centred;
+  Operand boxes;
+  Operand scores;
+  Operand most_boxes;
+  Operand overlap_threshold;
+  Operand score_threshold;
+  /// [images * classes, boxes] and [images * classes].
+  Operand selected;
+  Operand counts;
+  Operand y;
+
+  kernels::reference::SuppressionParams read_params(const RunContext& run) const {
+    kernels::reference::SuppressionParams params{.boxes = boxes.shape[1], .boxes_are_centred = boxes_are_centred};
+    if (most_boxes) params.most_selected = *run.data<int64_t>(most_boxes);
+    if (overlap_threshold) params.overlap_threshold = *run.data<float>(overlap_threshold);
+    if (score_threshold) params.score_threshold = *run.data<float>(score_threshold);
+    require(params.overlap_threshold >= 0 && params.overlap_threshold <= 1, "iou_threshold must be in [0, 1], but is ",
+            params.overlap_threshold);
+    return params;
+  }
+
+  void operator()(RunContext& run) const {
+    const kernels::reference::SuppressionParams params = read_params(run);
+    const int64_t classes = scores.shape[1];
+    const int64_t lists = counts.size();
+    int64_t* count = run.data<int64_t>(counts);
+    int64_t* chosen = run.data<int64_t>(selected);
+    run.threads().parallel_for(lists, 10 * static_cast<double>(params.boxes), [&](int64_t first, int64_t last, int) {
+      for (int64_t list = first; list < last; ++list) {
+        count[list] = kernels::reference::suppress(params, run.data<float>(boxes) + (list / classes * params.boxes * 4),
+                                                   run.data<float>(scores) + (list * params.boxes),
+                                                   chosen + (list * params.boxes));
+      }
+    });
+
+    run.allocate(y, {std::accumulate(count, count + lists, int64_t{0}), 3});
+    int64_t* triple = run.data<int64_t>(y);
+    for (int64_t list = 0; list < lists; ++list) {
+      for (int64_t i = 0; i < count[list]; ++i, triple += 3) {
+        triple[0] = list / classes;
+        triple[1] = list % classes;
+        triple[2] = chosen[(list * params.boxes) + i];
+      }
+    }
+  }
+};
+
+class NonMaxSuppression final : public Operator {
+ public:
+  explicit NonMaxSuppression(const NodeSpec& spec)
+      : boxes_are_centred_(spec.attributes.get_bool("center_point_box", false)) {}
+
+  void infer_types(InferContext& node) const override { node.set_dtype(0, DType::Int64); }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_shape(kBoxes, {kUnknown, kUnknown, 4});
+    node.require_shape(kScores, {node.shape(kBoxes)[0], kUnknown, node.shape(kBoxes)[1]});
+    for (const int input : {kMostBoxes, kOverlapThreshold, kScoreThreshold}) {
+      require(!node.has_input(input) || ir::may_equal(ir::element_count(node.shape(input)), 1), "input ", input,
+              " must be a scalar");
+    }
+    node.set_shape(0, {kUnknown, 3});
+  }
+
+  void arrange(LayoutContext& node) const override {
+    for (int input = 0; input < node.input_count(); ++input) {
+      node.read_as(input, input == kMostBoxes ? DType::Int64 : DType::Float32);
+    }
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Shape& scores = node.shape(kScores);
+    const int64_t lists = ir::element_count(scores.slice(0, 2));
+    node.emit({"non_max_suppression"},
+              SuppressionKernel{boxes_are_centred_, node.input(kBoxes), node.input(kScores), node.input(kMostBoxes),
+                                node.input(kOverlapThreshold), node.input(kScoreThreshold),
+                                node.temporary(DType::Int64, {lists, scores[2]}), node.temporary(DType::Int64, {lists}),
+                                node.output(0)});
+  }
+
+ private:
+  bool boxes_are_centred_;
+};
+
+constexpr OperatorEntry kOperators[] = {
+    {"NonMaxSuppression", {10}, {2, 5}, {1, 1}, ir::kFloats, Kernels::Plain, make<NonMaxSuppression>},
+};
+
+}  // namespace
+
+OperatorTable suppression_ops() { return kOperators; }
+
+}  // namespace minirt::runtime
