@@ -1,4 +1,4 @@
-// Matrix products of float64 and int64.
+// Matrix products of float64 and of integers.
 #include "reference/plain_matmul.h"
 
 #include "reference/loops.h"
@@ -8,21 +8,24 @@ namespace {
 
 using std::int64_t;
 
-Offsets batch_offsets(const LoopNest& batches, int64_t batch) {
+/// Where a row of y and of a starts, and the matrix of b that goes with them.
+Offsets offsets_of_row(const PlainMatMul& params, int64_t row) {
+  const LoopNest& batches = params.batches;
   const int inner = batches.depth - 1;
+  const int64_t batch = row / params.rows;
   Offsets at = row_offsets(batches, batch / batches.extent[inner]);
   for (int operand = 0; operand < 3; ++operand) {
     at[operand] += batch % batches.extent[inner] * batches.stride[operand][inner];
   }
-  return at;
+  return {at[0] + (row % params.rows * params.y.row), at[1] + (row % params.rows * params.a.row), at[2]};
 }
 
 template <typename T>
 void multiply_rows(const PlainMatMul& params, const T* a, const T* b, T* y, int64_t first, int64_t last) {
   for (int64_t row = first; row < last; ++row) {
-    const Offsets at = batch_offsets(params.batches, row / params.rows);
-    T* sums = y + at[0] + (row % params.rows * params.y.row);
-    const T* factors = a + at[1] + (row % params.rows * params.a.row);
+    const Offsets at = offsets_of_row(params, row);
+    T* sums = y + at[0];
+    const T* factors = a + at[1];
     for (int64_t n = 0; n < params.columns; ++n) sums[n * params.y.column] = 0;
     for (int64_t k = 0; k < params.depth; ++k) {
       const T factor = factors[k * params.a.column];
@@ -42,6 +45,25 @@ void plain_matmul(const PlainMatMul& params, const int64_t* a, const int64_t* b,
                   int64_t last) {
   multiply_rows(params, reinterpret_cast<const std::uint64_t*>(a), reinterpret_cast<const std::uint64_t*>(b),
                 reinterpret_cast<std::uint64_t*>(y), first, last);
+}
+
+void plain_matmul(const PlainMatMul& params, const std::int16_t* a, const std::int16_t* b, std::int32_t* y,
+                  int64_t first, int64_t last) {
+  for (int64_t row = first; row < last; ++row) {
+    const Offsets at = offsets_of_row(params, row);
+    for (int64_t n = 0; n < params.columns; ++n) {
+      y[at[0] + (n * params.y.column)] = dot_product(a + at[1], b + at[2] + (n * params.b.column), params.depth);
+    }
+  }
+}
+
+std::int32_t dot_product(const std::int16_t* a, const std::int16_t* b, int64_t count) {
+  // Compilers vectorize a loop more readily when they can see that it leaves no remainder.
+  const int64_t whole = count & ~int64_t{7};
+  std::uint32_t sum = 0;
+  for (int64_t i = 0; i < whole; ++i) sum += static_cast<std::uint32_t>(a[i] * b[i]);
+  for (int64_t i = whole; i < count; ++i) sum += static_cast<std::uint32_t>(a[i] * b[i]);
+  return static_cast<std::int32_t>(sum);
 }
 
 }  // namespace minirt::kernels::reference

@@ -12,7 +12,7 @@ Shape matmul_shape(const Shape& a, const Shape& b);
 /// batch axes. Where all share one `b`, and the strides allow it, the batch becomes more rows.
 void align_operands(MatMulProblem& problem);
 
-/// y = a b for aligned float64 or int64 operands with any strides, in plain loops.
+/// y = a b for aligned operands of the types that kernels::reference::plain_matmul() takes.
 void emit_plain_matmul(PrepareContext& plan, const MatMulProblem& problem);
 
 }  // namespace minirt::runtime
