@@ -1,0 +1,133 @@
+#include "ops/pool/indices.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "reference/pool.h"
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::Window;
+using kernels::WindowAxis;
+using kernels::reference::Taps;
+using kernels::reference::taps_at;
+
+/// Where the largest element of one window lies in `image`, or -1 if the window misses it.
+template <typename T>
+int64_t find_largest(const Window& window, int64_t output, const T* image) {
+  const int64_t output_row = output / window.width.output;
+  const Taps depth = taps_at(window.depth, output_row / window.height.output);
+  const Taps height = taps_at(window.height, output_row % window.height.output);
+  const Taps width = taps_at(window.width, output % window.width.output);
+  int64_t best = -1;
+  for (int64_t d = 0; d < depth.inside; ++d) {
+    for (int64_t h = 0; h < height.inside; ++h) {
+      const int64_t plane = depth.first + (d * window.depth.dilation);
+      const int64_t row = (plane * window.height.input) + height.first + (h * window.height.dilation);
+      for (int64_t w = 0; w < width.inside; ++w) {
+        const int64_t at = (row * window.width.input) + width.first + (w * window.width.dilation);
+        if (best < 0 || image[at] > image[best] || std::isnan(image[at])) best = at;
+      }
+    }
+  }
+  return best;
+}
+
+int64_t to_column_major(const Window& window, int64_t position) {
+  const int64_t row = position / window.width.input;
+  const int64_t column = position % window.width.input;
+  return (((column * window.height.input) + (row % window.height.input)) * window.depth.input) +
+         (row / window.height.input);
+}
+
+/// Whether pooling a tensor of `shape` can have given `indices`: each must lie in its own window.
+bool lie_in_windows(std::span<const int64_t> indices, const WindowAxes& axes, const Shape& shape) {
+  for (std::size_t element = 0; element < indices.size(); ++element) {
+    auto output = static_cast<int64_t>(element);
+    int64_t input = indices[element];
+    if (input < 0) return false;
+    for (int i = shape.rank() - 1; i >= 2; --i) {
+      const WindowAxis& axis = axes[i - 2];
+      const int64_t tap = (input % shape[i]) + axis.pad_begin - (output % axis.output * axis.stride);
+      if (tap < 0 || tap >= axis.kernel) return false;
+      input /= shape[i];
+      output /= axis.output;
+    }
+    if (input != output) return false;
+  }
+  return true;
+}
+
+/// The position in `to` of the element whose position in `from` is `index`.
+int64_t renumber(int64_t index, const Shape& from, const Strides& to) {
+  int64_t position = 0;
+  for (int axis = from.rank() - 1; axis >= 0; --axis) {
+    position += index % from[axis] * to[axis];
+    index /= from[axis];
+  }
+  return position;
+}
+
+}  // namespace
+
+void emit_max_pool_with_indices(PrepareContext& node, const WindowAxes& axes, bool column_major) {
+  const Operand x = node.input(0);
+  const Operand y = node.output(0);
+  const Operand indices = node.has_output(1) ? node.output(1) : Operand{};
+  const Window window = make_window(axes, x, y);
+  const int64_t inputs = ir::element_count(x.shape.slice(2));
+  const int64_t outputs = ir::element_count(y.shape.slice(2));
+  const double cost = 100 + (3.0 * window.depth.kernel * window.height.kernel * window.width.kernel);
+  ir::dispatch<float, double>(y.dtype, [&]<typename T>() {
+    node.emit({"max_pool_with_indices"}, [=](RunContext& run) {
+      const T* source = run.data<T>(x);
+      T* target = run.data<T>(y);
+      auto* positions = run.data<int64_t>(indices);
+      run.threads().parallel_for(y.size(), cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+        for (int64_t i = begin; i < end; ++i) {
+          const int64_t image = i / outputs * inputs;
+          const int64_t best = find_largest(window, i % outputs, source + image);
+          target[i] = best < 0 ? -std::numeric_limits<T>::infinity() : source[image + best];
+          if (positions == nullptr) continue;
+          positions[i] = best < 0 ? -1 : image + (column_major ? to_column_major(window, best) : best);
+        }
+      });
+    });
+  });
+}
+
+void emit_max_unpool(PrepareContext& node, const WindowAxes& axes) {
+  const Operand x = node.input(0);
+  const Operand indices = node.input(1);
+  const Operand y = node.output(0);
+  Shape implied = y.shape.slice(0, 2);
+  for (const WindowAxis& axis : axes) implied.push_back(axis.input);
+  const bool is_enlarged =
+      implied != y.shape && std::equal(implied.begin(), implied.end(), y.shape.begin(), std::less_equal<>());
+
+  node.emit({"max_unpool"}, [=, count = x.shape.contains(0) ? 0 : x.size()](RunContext& run) {
+    const std::span<const int64_t> positions(run.data<int64_t>(indices), count);
+    // A MaxPool counts positions in its own input, which has the output's shape. ONNX's example counts them in the
+    // smaller shape that the attributes imply. The windows tell which of the two is meant.
+    const bool counts_in_implied =
+        is_enlarged && !lie_in_windows(positions, axes, y.shape) && lie_in_windows(positions, axes, implied);
+    const std::size_t bytes = dtype_size(y.dtype);
+    const int64_t size = y.size();
+    const std::byte* source = run.bytes(x);
+    std::byte* target = run.bytes(y);
+    std::memset(target, 0, size * bytes);
+    for (const int64_t index : positions) {
+      if (index < 0 || index >= size) {
+        fail(ErrorCode::InvalidModel, "index ", index, " is outside the output ", y.shape);
+      }
+      std::memcpy(target + ((counts_in_implied ? renumber(index, implied, y.strides) : index) * bytes), source, bytes);
+      source += bytes;
+    }
+  });
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,204 @@
+// MaxPool, AveragePool and LpPool, their global forms, and MaxUnpool.
+#include <algorithm>
+
+#include "backends/backend.h"
+#include "ops/nn/window.h"
+#include "ops/operator.h"
+#include "ops/pool/indices.h"
+#include "ops/reduce/axes.h"
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::PoolOp;
+using kernels::WindowAxis;
+
+float read_exponent(const NodeSpec& spec) {
+  const float p = spec.attributes.get_float("p", 2);
+  require(p > 0, "p must be positive, but is ", p);
+  return p;
+}
+
+class Pool : public Operator {
+ public:
+  explicit Pool(const NodeSpec& spec) : window_(spec.attributes) {
+    require(!window_.kernel_shape().empty(), "the attribute 'kernel_shape' is missing");
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    const WindowAxes axes = slide(node);
+    const Shape shape = windowed_shape(node.shape(0)[0], node.shape(0)[1], axes);
+    for (int output = 0; output < node.output_count(); ++output) node.set_shape(output, shape);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    node.run_on_backend();
+    node.read(0, Layout::channels_last(node.rank(0)));
+    node.write(0, Layout::channels_last(node.rank(0)));
+  }
+
+ protected:
+  WindowAxes slide(const TypeContext& node) const { return window_.slide(node.shape(0), window_.kernel_shape()); }
+
+  void emit_pool(PrepareContext& node, PoolOp op) const {
+    const Operand x = node.input(0);
+    const Operand y = node.output(0);
+    node.backend().pool(node, {op, make_window(slide(node), x, y), y.shape[1]}, x, y);
+  }
+
+ private:
+  WindowAttributes window_;
+};
+
+class AveragePool final : public Pool {
+ public:
+  explicit AveragePool(const NodeSpec& spec)
+      : Pool(spec),
+        op_(spec.attributes.get_bool("count_include_pad", false) ? PoolOp::AverageWithPadding : PoolOp::Average) {}
+
+  void prepare(PrepareContext& node) const override { emit_pool(node, op_); }
+
+ private:
+  PoolOp op_;
+};
+
+class MaxPool final : public Pool {
+ public:
+  explicit MaxPool(const NodeSpec& spec)
+      : Pool(spec), column_major_(spec.attributes.get_bool("storage_order", false)) {}
+
+  void infer_types(InferContext& node) const override {
+    node.set_dtype(0, node.dtype(0));
+    node.set_dtype(1, DType::Int64);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    if (is_on_backend(node)) Pool::arrange(node);
+    if (ir::kIntegers.contains(node.dtype(0))) {
+      node.read_as(0, DType::Float32);
+      node.write_as(0, DType::Float32);
+    }
+  }
+
+  void prepare(PrepareContext& node) const override {
+    if (is_on_backend(node)) return emit_pool(node, PoolOp::Max);
+    emit_max_pool_with_indices(node, slide(node), column_major_);
+  }
+
+ private:
+  static bool is_on_backend(const TypeContext& node) { return !node.has_output(1) && node.dtype(0) != DType::Float64; }
+
+  bool column_major_;
+};
+
+class LpPool final : public Pool {
+ public:
+  explicit LpPool(const NodeSpec& spec) : Pool(spec), p_(read_exponent(spec)) {}
+
+  /// The sum over a window is its average times its size, once the padding covers all that the windows reach.
+  bool expand(Expansion& node) const override {
+    Dims kernel;
+    Dims strides;
+    Dims dilations;
+    std::vector<int64_t> pads;
+    double taps = 1;
+    for (const WindowAxis& axis : slide(node)) {
+      const int64_t reach = ((axis.output - 1) * axis.stride) + ((axis.kernel - 1) * axis.dilation) + 1;
+      pads.insert(pads.begin() + kernel.rank(), axis.pad_begin);
+      pads.push_back(std::max<int64_t>(reach - axis.pad_begin - axis.input, 0));
+      kernel.push_back(axis.kernel);
+      strides.push_back(axis.stride);
+      dilations.push_back(axis.dilation);
+      taps *= static_cast<double>(axis.kernel);
+    }
+    const Term average = node.apply("AveragePool", {absolute_power(node, widen(node, node.input(0)), p_)},
+                                    {{"kernel_shape", kernel},
+                                     {"strides", strides},
+                                     {"dilations", dilations},
+                                     {"pads", pads},
+                                     {"count_include_pad", 1}});
+    const Term sum = node.apply("Mul", {average, node.scalar(taps, average)});
+    node.set_output(0, node.cast(root(node, sum, p_), node.dtype(0)));
+    return true;
+  }
+
+ private:
+  float p_;
+};
+
+enum class GlobalOp : std::uint8_t { Average, Max, Lp };
+
+class GlobalPool final : public Operator {
+ public:
+  GlobalPool(const NodeSpec& spec, GlobalOp op) : op_(op), p_(read_exponent(spec)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_rank_at_least(0, 2);
+    node.set_shape(0, reduced_shape(node.shape(0), axis_range(2, node.rank(0)), true));
+  }
+
+  bool expand(Expansion& node) const override {
+    const Dims axes = axis_range(2, node.rank(0));
+    if (op_ == GlobalOp::Lp) {
+      const Term sum = reduce(node, "ReduceSum", absolute_power(node, widen(node, node.input(0)), p_), axes);
+      node.set_output(0, node.cast(root(node, sum, p_), node.dtype(0)));
+    } else {
+      node.set_output(0, reduce(node, op_ == GlobalOp::Max ? "ReduceMax" : "ReduceMean", node.input(0), axes));
+    }
+    return true;
+  }
+
+ private:
+  GlobalOp op_;
+  float p_;
+};
+
+class MaxUnpool final : public Operator {
+ public:
+  explicit MaxUnpool(const NodeSpec& spec) : window_(spec.attributes) {}
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_dtype(1, {DType::Int64});
+    node.require_shape(1, node.shape(0));
+    const WindowAxes axes = spread(node);
+    const Shape implied = windowed_shape(node.shape(0)[0], node.shape(0)[1], axes);
+    if (!node.has_input(2)) return node.set_shape(0, implied);
+    const Tensor* given = node.value(2);
+    if (given == nullptr) return node.set_shape(0, Shape::filled(implied.rank(), kUnknown));
+    const Shape shape(given->to_integers());
+    require(shape.rank() == implied.rank() && *std::min_element(shape.begin(), shape.end()) >= 0 &&
+                ir::may_equal(shape.slice(0, 2), implied.slice(0, 2)),
+            "output_shape ", shape, " does not suit the input ", node.shape(0));
+    node.set_shape(0, shape);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    WindowAxes axes = spread(node);
+    for (WindowAxis& axis : axes) std::swap(axis.input, axis.output);
+    emit_max_unpool(node, axes);
+  }
+
+ private:
+  WindowAxes spread(const TypeContext& node) const { return window_.spread(node.shape(0), window_.kernel_shape()); }
+
+  WindowAttributes window_;
+};
+
+constexpr ir::DTypeSet kFloatsAndBytes = ir::kFloats | ir::DTypeSet{DType::Int8, DType::UInt8};
+
+}  // namespace
+
+OperatorTable pool_ops() {
+  static constexpr OperatorEntry kTable[] = {
+      {"MaxPool", {1}, {1, 1}, {1, 2}, kFloatsAndBytes, Kernels::Backend, make<MaxPool>},
+      {"AveragePool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<AveragePool>},
+      {"LpPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<LpPool>},
+      {"GlobalMaxPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Max>},
+      {"GlobalAveragePool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Average>},
+      {"GlobalLpPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Lp>},
+      {"MaxUnpool", {9}, {2, 3}, {1, 1}, ir::kFloats, Kernels::Plain, make<MaxUnpool>},
+  };
+  return kTable;
+}
+
+}  // namespace minirt::runtime

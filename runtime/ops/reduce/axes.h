@@ -1,0 +1,41 @@
+// What the operators that work along some axes of a tensor share.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ops/contexts.h"
+#include "params/reduction.h"
+
+namespace minirt::runtime {
+
+/// first, first + 1, ... up to but not including `last`.
+Dims axis_range(int first, int last);
+
+/// The `axes` of `shape` become 1, or are dropped.
+Shape reduced_shape(const Shape& shape, const Dims& axes, bool keep_axes);
+
+/// The order in which what is left of a tensor lies, if it lay in `order`.
+AxisOrder reduced_order(const AxisOrder& order, const Dims& axes, bool keep_axes);
+
+/// The steps that reduce `axes` of a tensor that lies without gaps in `order`: one for each run of them that are
+/// neighbours in memory, each on the result of the one before. Axes of length 1 need none.
+std::vector<kernels::AxisSplit> reduction_steps(const Shape& shape, const AxisOrder& order, const Dims& axes);
+
+/// The only step, for `axes` that are neighbours in the memory of `x`.
+kernels::AxisSplit split_along(const Operand& x, const Dims& axes);
+
+/// Applies a Reduce operator to exactly `axes`, even if there are none.
+Term reduce(Expansion& node, std::string_view op_type, Term x, const Dims& axes, bool keep_axes = true);
+
+/// A 16-bit float as float32, so that squares and small constants stay in range. Anything else as it is.
+Term widen(Expansion& node, Term x);
+
+/// Every numeric type fits one of float32, float64, int64 and uint64, for which host kernels are written.
+DType host_type(DType dtype);
+
+/// |x|^p, and its inverse.
+Term absolute_power(Expansion& node, Term x, double p);
+Term root(Expansion& node, Term x, double p);
+
+}  // namespace minirt::runtime

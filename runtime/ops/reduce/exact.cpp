@@ -1,0 +1,70 @@
+#include "ops/reduce/exact.h"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <span>
+#include <type_traits>
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::ReduceOp;
+
+/// The largest or the least value of `dtype`, which is stored as T.
+template <typename T>
+T extreme(DType dtype, bool largest) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return largest ? std::numeric_limits<T>::infinity() : -std::numeric_limits<T>::infinity();
+  } else {
+    const bool is_signed = ir::kSignedIntegers.contains(dtype);
+    const std::size_t bits = dtype == DType::Bool ? 1 : (8 * dtype_size(dtype)) - (is_signed ? 1 : 0);
+    const auto most = static_cast<T>(~std::uint64_t{0} >> (64 - bits));
+    if (largest) return most;
+    return is_signed ? ~most : 0;
+  }
+}
+
+template <typename T>
+T reduce_row(ReduceOp op, std::span<const T> row, T extreme_value) {
+  // Unsigned arithmetic may overflow.
+  using Number = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  const auto fold = [&](auto first, auto combine) {
+    return static_cast<T>(std::accumulate(row.begin(), row.end(), first, combine));
+  };
+  switch (op) {
+    case ReduceOp::Min:
+      return fold(extreme_value, [](T least, T x) { return x < least || x != x ? x : least; });  // NOLINT(misc-*): NaN
+    case ReduceOp::Max:
+      return fold(extreme_value, [](T most, T x) { return x > most || x != x ? x : most; });  // NOLINT(misc-*): NaN
+    case ReduceOp::Product:
+      return fold(Number{1}, std::multiplies<Number>());
+    default:
+      break;
+  }
+  const T sum = fold(Number{0}, std::plus<Number>());
+  return op == ReduceOp::Sum || (std::is_integral_v<T> && row.empty()) ? sum : sum / static_cast<T>(row.size());
+}
+
+}  // namespace
+
+void emit_exact_reduction(PrepareContext& node, ReduceOp op) {
+  const Operand x = node.input(0);
+  const Operand y = node.output(0);
+  const int64_t rows = y.size();
+  const auto length = static_cast<std::size_t>(ir::element_count(node.shape(0)) / rows);
+  ir::dispatch<double, int64_t, std::uint64_t>(y.dtype, [&]<typename T>() {
+    node.emit({"reduce_exact"}, [=, start = extreme<T>(node.dtype(0), op == ReduceOp::Min)](RunContext& run) {
+      const T* source = run.data<T>(x);
+      T* target = run.data<T>(y);
+      run.threads().parallel_for(rows, 2.0 * length, [&](int64_t begin, int64_t end, int /*thread*/) {
+        for (int64_t row = begin; row < end; ++row) {
+          target[row] = reduce_row<T>(op, {source + (row * length), length}, start);
+        }
+      });
+    });
+  });
+}
+
+}  // namespace minirt::runtime
