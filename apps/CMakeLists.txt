@@ -12,3 +12,13 @@ add_executable(minirt_cli)
 target_link_libraries(minirt_cli PRIVATE minirt_commands minirt_static)
 target_link_options(minirt_cli PRIVATE LINKER:--gc-sections)
 set_target_properties(minirt_cli PROPERTIES OUTPUT_NAME minirt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(minirt_products minirt_cli)
+
+# Each example is a project of its own too.
+add_subdirectory(examples/my_ops)
+add_subdirectory(examples/embed)
+set_target_properties(my_ops PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+set_target_properties(embed embed_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+foreach(example my_ops embed embed_c)
+  minirt_set_warnings(${example})
+endforeach()

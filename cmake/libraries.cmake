@@ -1,14 +1,42 @@
-# libminirt.a and libminirt.so, from the parts that minirt_add_part() has collected.
+# libminirt.a and libminirt.so, from the parts that minirt_add_part() has collected, and the headers for plugins.
+
+include(GNUInstallDirs)
 
 get_property(parts GLOBAL PROPERTY MINIRT_PARTS)
 list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 
 add_library(minirt_static STATIC ${objects})
 add_library(minirt_shared SHARED ${objects})
+add_library(minirt_plugin INTERFACE)
+
+# An enclosing project uses the same names as one that calls find_package().
+function(minirt_publish target name)
+  add_library(minirt::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(${target} INTERFACE cxx_std_17)
+endfunction()
+minirt_publish(minirt_shared minirt)
+minirt_publish(minirt_static minirt_static)
+minirt_publish(minirt_plugin plugin)
 
 foreach(library minirt_static minirt_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME minirt LINKER_LANGUAGE CXX
                         ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE protobuf::libprotobuf-lite ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:${MINIRT_PROTOBUF_RUNTIME}>
+                        $<INSTALL_INTERFACE:protobuf::libprotobuf-lite> ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS}
+                        ${MINIRT_CUDA_LIBRARIES})
 endforeach()
+
+# A program in C lacks the C++ runtime.
+target_link_libraries(minirt_static INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
+
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+set_target_properties(minirt_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                               LINK_DEPENDS ${exports})
+target_link_options(minirt_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+
+# What `cmake --install` needs, without the tests.
+add_custom_target(minirt_products)
+add_dependencies(minirt_products minirt_static minirt_shared)

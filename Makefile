@@ -1,0 +1,62 @@
+# Shortcuts for CMake that also install what a Debian or Ubuntu machine lacks. See docs/building.md.
+#
+#   make run       builds just the command, and runs a small model
+#   make test      builds everything, and runs the tests
+#   make           builds everything
+#   make install   installs the libraries, the headers and the command under PREFIX
+#   make package   makes a .deb and a tarball
+#   make clean     removes what was built
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+# Set it to `true` to install nothing.
+INSTALL_PACKAGES ?= sh third_party/install-packages.sh
+
+BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev libonnx-dev libxsimd-dev \
+                  nlohmann-json3-dev libcli11-dev zlib1g-dev
+TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev
+
+export CMAKE_GENERATOR ?= Ninja
+CONFIGURE := cmake -S . -B $(BUILD)
+COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
+# `make run` leaves CUDA out of a new build folder. This file tells the other targets to let CMake decide after all.
+WITHOUT_CUDA := $(BUILD)/configured-by-make-run
+
+.PHONY: all run test install package clean configure
+.NOTPARALLEL:
+
+all: configure
+	$(COMPILE)
+
+run:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+ifeq ($(wildcard $(BUILD)/CMakeCache.txt),)
+	@mkdir -p $(BUILD) && touch $(WITHOUT_CUDA)
+	$(CONFIGURE) -DBUILD_TESTING=OFF -DMINIRT_CUDA=OFF $(CMAKE_FLAGS)
+else
+	$(CONFIGURE) $(CMAKE_FLAGS)
+endif
+	$(COMPILE) --target minirt_cli
+	$(BUILD)/minirt run apps/examples/stripes/model.onnx apps/examples/stripes/input.npy
+
+test: all
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+install: configure
+	$(COMPILE) --target minirt_products
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: configure
+	@$(INSTALL_PACKAGES) dpkg-dev file
+	$(COMPILE) --target minirt_products
+	cd $(BUILD) && cpack
+
+clean:
+	if [ -f $(BUILD)/CMakeCache.txt ]; then $(COMPILE) --target clean; fi
+
+configure:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	$(CONFIGURE) -DBUILD_TESTING=ON $(if $(wildcard $(WITHOUT_CUDA)),-UMINIRT_CUDA) $(CMAKE_FLAGS)
+	@rm -f $(WITHOUT_CUDA)

@@ -1,0 +1,1 @@
+B	directionJͳl?bN+6G`=H`=
