@@ -132,9 +132,6 @@ class MINIRT_API Graph {
   Graph& operator=(Graph&& other) noexcept;
   ~Graph();
 
-  /// A graph that is edited independently. The two share their weights.
-  Result<Graph> clone() const;
-
   // Listings. Each is a copy, so the graph may be edited while you go through one.
 
   std::vector<OpsetInfo> opsets() const;
@@ -194,6 +191,8 @@ class MINIRT_API Graph {
   Result<std::string> save_to_memory();
   /// Loads the graph to run it. Later edits do not affect the result.
   Result<Model> to_model(const ModelOptions& options = {});
+  /// A graph that is edited independently. The two share their weights.
+  Result<Graph> clone();
 
  private:
   struct State;

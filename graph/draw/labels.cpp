@@ -1,0 +1,104 @@
+#include "draw/labels.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "ir/declarations.h"
+#include "ir/dtype.h"
+
+namespace minirt::draw {
+namespace {
+
+constexpr std::size_t kLongestText = 48;
+constexpr std::size_t kLongestList = 8;
+
+/// The bytes in the printable UTF-8 character that `text` starts with, or 0.
+std::size_t character_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
+  if (byte(0) < 0x80U) return byte(0) >= ' ' && byte(0) != 0x7fU ? 1 : 0;
+  if (byte(0) < 0xc2U || byte(0) > 0xf4U) return 0;
+  const std::size_t length = byte(0) < 0xe0U ? 2 : (byte(0) < 0xf0U ? 3 : 4);
+  unsigned code = byte(0) & (0x7fU >> length);
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0U) != 0x80U) return 0;
+    code = code << 6U | (byte(i) & 0x3fU);
+  }
+  const unsigned least = length == 2 ? 0xa0U : (length == 3 ? 0x800U : 0x10000U);
+  const bool is_reserved = (code >= 0xd800U && code < 0xe000U) || (code & 0xfffeU) == 0xfffeU || code > 0x10ffffU;
+  return code >= least && !is_reserved ? length : 0;
+}
+
+void append_escaped(std::string_view character, std::string& label) {
+  if (character == "\\") {
+    label += "\\\\";  // Graphviz would expand \N and the like.
+  } else if (character.find_first_of("<>&\"") != std::string_view::npos) {
+    label += ir::text("&#", static_cast<int>(character.front()), ";");
+  } else {
+    label += character;
+  }
+}
+
+template <typename T>
+std::string list_text(const std::vector<T>& items, bool is_scalar) {
+  std::string joined;
+  for (std::size_t i = 0; i < std::min(items.size(), kLongestList); ++i) joined += ir::text(i > 0 ? "," : "", items[i]);
+  return is_scalar ? joined : ir::text("[", joined, items.size() > kLongestList ? ",...]" : "]");
+}
+
+bool is_short(const ir::Tensor& tensor) { return tensor.rank() <= 1 && tensor.size() <= std::int64_t{kLongestList}; }
+
+std::string tensor_text(const ir::Tensor& tensor) {
+  if (!is_short(tensor)) return ir::describe({tensor.dtype(), tensor.shape()});
+  return ir::kFloats.contains(tensor.dtype()) ? list_text(tensor.to_doubles(), tensor.rank() == 0)
+                                              : list_text(tensor.to_integers(), tensor.rank() == 0);
+}
+
+std::string value_text(const ir::Attribute& attribute) {
+  using enum ir::AttributeKind;
+  const ir::AttributeKind kind = attribute.kind;
+  if (kind == Int || kind == Ints) return list_text(attribute.ints, kind == Int);
+  if (kind == Float || kind == Floats) return list_text(attribute.floats, kind == Float);
+  if (kind == String || kind == Strings) return list_text(attribute.strings, kind == String);
+  return kind == Tensor ? tensor_text(attribute.tensors.front()) : "...";
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  std::vector<std::string_view> characters;
+  while (!text.empty()) {
+    const std::size_t length = character_length(text);
+    characters.push_back(length > 0 ? text.substr(0, length) : "?");
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  if (characters.size() > kLongestText) {
+    *characters.erase(characters.begin() + kLongestText / 3, characters.end() - kLongestText * 2 / 3) = "...";
+  }
+  std::string label;
+  for (const std::string_view character : characters) append_escaped(character, label);
+  return label;
+}
+
+std::string type_label(const ir::Value& value) {
+  const auto [type, names, carried] = ir::best_known_type(value.declared, value.type);
+  if (type.dtype == DType::Undefined) return "";
+  if (!type.shape) return escaped(ir::describe(type));
+  std::string dims;
+  for (int axis = 0; axis < type.shape->rank(); ++axis) {
+    const std::int64_t dim = (*type.shape)[axis];
+    const bool is_named = axis < std::ssize(names) && !names[axis].empty();
+    dims += ir::text(axis > 0 ? "," : "", dim != ir::kUnknown ? ir::text(dim) : (is_named ? names[axis] : "?"));
+  }
+  return escaped(ir::text(type.dtype, "[", dims, "]"));
+}
+
+std::string constant_label(const ir::Value& value) {
+  if (value.initializer && is_short(*value.initializer)) return escaped(tensor_text(*value.initializer));
+  return ir::text(escaped(value.name), " ", type_label(value));
+}
+
+std::string attribute_label(const ir::Attribute& attribute) {
+  return escaped(ir::text(attribute.name, "=", value_text(attribute)));
+}
+
+}  // namespace minirt::draw

@@ -1,0 +1,96 @@
+// Surgery on a model. minirt/graph.hpp describes each edit, and how nodes and tensors are named.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "edit/operation.h"
+#include "ir/model.h"
+#include "ir/semantics.h"
+
+namespace minirt::edit {
+
+using Names = std::vector<std::string>;
+
+/// Each edit checks its arguments before it changes anything. Whether the graph is valid is left to finish().
+class Editor {
+ public:
+  /// `semantics` must outlive the editor.
+  Editor(ir::Model model, const ir::Semantics& semantics);
+
+  /// Goes on with another model, which is sorted and valid.
+  void restart_with(ir::Model model);
+
+  /// Sorted and with its types inferred, as far as it is valid.
+  const ir::Model& current();
+  /// After finish(), if there have been edits since.
+  const ir::Model& finished();
+
+  // The interface: editor_interface.cpp.
+
+  void set_inputs(const Names& tensors);
+  void set_outputs(const Names& tensors);
+  /// An undefined element type stays as it was.
+  void set_shape(const std::string& tensor, const ir::Declaration& declaration);
+  void rename(const std::string& old_name, const std::string& new_name);
+
+  // Nodes: editor_nodes.cpp.
+
+  std::string insert(const std::string& tensor, const Operation& operation);
+  void replace(const Names& inputs, const Names& outputs, const Operation& operation);
+  void add_node(const Operation& operation, const Names& outputs);
+  void remove(const std::string& reference);
+  void retype(const std::string& reference, const Operation& operation);
+  void set_node_input(const std::string& reference, std::size_t index, const Operand& input);
+  void set_attribute(const std::string& reference, const ir::Attribute& attribute);
+  void remove_attribute(const std::string& reference, const std::string& attribute);
+
+  /// Drops what no output needs, sorts, infers types, and fails if the graph is invalid.
+  void finish();
+
+ private:
+  /// An Operation that has been checked.
+  struct Recipe {
+    std::string domain;
+    std::string op_type;
+    int opset;
+    std::vector<ResolvedOperand> inputs;
+    ir::Attributes attributes;
+  };
+
+  /// The main graph, with its order and its types up to date.
+  ir::Graph& graph();
+  static std::vector<ir::Value*> find_distinct(ir::Graph& scope, const Names& tensors);
+  void require_new_tensor_name(const std::string& name);
+
+  Recipe check(const Operation& operation, ir::Graph& scope, const std::vector<ir::Value*>& first_inputs,
+               const ir::Attributes& old_attributes = {});
+  ir::Node& make_node(const Recipe& recipe, ir::Graph& scope);
+  void apply(const Recipe& recipe, ir::Node& node);
+  ir::Value* make_input(const ResolvedOperand& operand, ir::Node& node);
+
+  /// Gives `successor` the name and the declaration of `value`, which is renamed.
+  void hand_over_name(ir::Value& value, ir::Value& successor);
+  /// After an edit of `node`, whose outputs still have the types that their readers knew.
+  void note_change(const ir::Node& node);
+  /// `value` stands where its readers knew the type `old`.
+  void note_type_change(const ir::Value& value, const ir::ValueType& old);
+  void note_edit(const ir::Graph& edited);
+
+  void drop_unused_inputs();
+
+  ir::Model model_;
+  const ir::Semantics& semantics_;
+  bool is_finished_ = true;
+  bool has_stale_order_ = false;
+  bool has_stale_types_ = true;
+  bool has_new_symbols_ = false;
+  /// Inputs that stay though nothing reads them.
+  std::unordered_set<const ir::Value*> kept_inputs_;
+  /// A subgraph may never run, so an invalid node is refused only in those that have been edited.
+  std::unordered_set<const ir::Graph*> edited_graphs_;
+};
+
+}  // namespace minirt::edit

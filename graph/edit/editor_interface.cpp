@@ -1,0 +1,85 @@
+// The edits of a graph's inputs, outputs and names.
+#include <algorithm>
+#include <utility>
+
+#include "edit/editor.h"
+#include "edit/references.h"
+#include "edit/refusal.h"
+#include "edit/types.h"
+
+namespace minirt::edit {
+namespace {
+
+/// Whether every size that `old` fixes is still the same.
+bool only_narrows(const ir::ValueType& old, const ir::ValueType& type) {
+  return old.dtype == type.dtype && ir::common_type(old, type) == old;
+}
+
+}  // namespace
+
+void Editor::set_inputs(const Names& tensors) {
+  ir::Graph& main = graph();
+  std::vector<ir::Value*> inputs = find_distinct(main, tensors);
+  for (ir::Value*& value : inputs) {
+    if (value->is_graph_input()) continue;
+    ir::Value& input = main.add_value("");
+    hand_over_name(*value, input);
+    input.type = input.declared->type;
+    value->replace_uses_with(input);
+    value = &input;
+  }
+  kept_inputs_ = {inputs.begin(), inputs.end()};
+  for (ir::Value* former : main.inputs()) {
+    if (!kept_inputs_.contains(former)) inputs.push_back(former);
+  }
+  main.set_inputs(std::move(inputs));
+  has_stale_types_ = true;
+  note_edit(main);
+}
+
+void Editor::set_outputs(const Names& tensors) {
+  if (tensors.empty()) refuse("a graph needs an output");
+  ir::Graph& main = graph();
+  main.set_outputs(find_distinct(main, tensors));
+  // A later edit may put an operator ahead of them that inference cannot see through.
+  for (ir::Value* output : main.outputs()) output->declared = known_type(*output);
+  note_edit(main);
+}
+
+void Editor::set_shape(const std::string& tensor, const ir::Declaration& declaration) {
+  ir::Graph& main = graph();
+  ir::Value& value = find_visible_tensor(main, tensor);
+  const ir::ValueType old = known_type(value).type;
+  if (old.kind != ir::ValueKind::Tensor) refuse("'", tensor, "' is ", ir::describe(old), ", which has no shape");
+  ir::ValueType type = declaration.type;
+  if (type.dtype == DType::Undefined) type.dtype = old.dtype;
+
+  ir::ValueType certain = value.is_graph_input() ? ir::ValueType{} : value.type;
+  if (value.initializer) certain = {value.initializer->dtype(), value.initializer->shape()};
+  if (!may_be_same(certain, type)) {
+    refuse("tensor '", tensor, "' is ", ir::describe(certain), ", so it cannot be declared ", ir::describe(type));
+  }
+
+  value.declared = {type, declaration.dimension_names, value.declared ? value.declared->carried : ""};
+  if (value.is_graph_input()) {
+    value.type = type;
+    if (!only_narrows(old, type)) forget_shapes_after(value);
+    has_stale_types_ = true;
+    has_new_symbols_ = has_new_symbols_ || !ir::is_concrete(*type.shape);
+  }
+  note_edit(main);
+}
+
+void Editor::rename(const std::string& old_name, const std::string& new_name) {
+  ir::Graph& main = *model_.graph;
+  if (!has_tensor(main, old_name) && has_node(main, old_name)) {
+    if (new_name != old_name && has_node(main, new_name)) refuse("there already is a node '", new_name, "'");
+    find_node(main, old_name).name = new_name;
+  } else if (ir::Value& value = find_tensor(main, old_name); value.name != new_name) {
+    require_new_tensor_name(new_name);
+    value.name = new_name;
+  }
+  note_edit(main);
+}
+
+}  // namespace minirt::edit

@@ -1,0 +1,224 @@
+// The edits that add, change and remove nodes.
+#include <algorithm>
+#include <utility>
+
+#include "edit/editor.h"
+#include "edit/references.h"
+#include "edit/refusal.h"
+#include "edit/region.h"
+#include "edit/signature.h"
+#include "edit/types.h"
+#include "ir/declarations.h"
+
+namespace minirt::edit {
+namespace {
+
+bool contains(const std::vector<ir::Value*>& values, const ir::Value* value) {
+  return std::find(values.begin(), values.end(), value) != values.end();
+}
+
+/// The node after the last that computes one of `inputs`, or null for the end.
+const ir::Node* place_after(const std::vector<ResolvedOperand>& inputs, const ir::Graph& graph) {
+  const ir::Node* place = nullptr;
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); place = &*node++) {
+    for (const ResolvedOperand& input : inputs) {
+      if (input.value != nullptr && input.value->producer() == &*node) return place;
+    }
+  }
+  return place;
+}
+
+/// Such an operand may be computed later than the node, or than its readers.
+bool names_a_tensor(const Operation& operation) {
+  return std::any_of(operation.inputs.begin(), operation.inputs.end(),
+                     [](const Operand& operand) { return std::holds_alternative<std::string>(operand); });
+}
+
+bool is_constant(const ir::Value& value) {
+  return value.initializer || (value.producer() != nullptr && value.producer()->is("Constant"));
+}
+
+ir::Value& bypass_source(const ir::Node& node) {
+  for (ir::Value* input : node.inputs()) {
+    if (input != nullptr && !is_constant(*input)) return *input;
+  }
+  if (node.input(0) == nullptr) refuse(node.describe(), " has no input to pass on");
+  return *node.input(0);
+}
+
+/// So that a user can read the graph's outputs as before.
+bool must_keep_name(const ir::Value& value, const ir::Graph& main) { return contains(main.outputs(), &value); }
+
+}  // namespace
+
+Editor::Recipe Editor::check(const Operation& operation, ir::Graph& scope, const std::vector<ir::Value*>& first_inputs,
+                             const ir::Attributes& old_attributes) {
+  Recipe recipe{operation.domain == "ai.onnx" ? "" : operation.domain, operation.op_type};
+  recipe.opset = model_.opset(recipe.domain);
+  if (recipe.opset == 0) recipe.opset = recipe.domain.empty() ? ir::kLatestOpset : 1;
+
+  const Signature signature(recipe.domain, recipe.op_type, recipe.opset);
+  for (const ir::Attribute& old : old_attributes) {
+    if (signature.accepts(old)) recipe.attributes.set(old);
+  }
+  for (const ir::Attribute& attribute : operation.attributes) {
+    recipe.attributes.set(signature.conform(attribute, old_attributes.find(attribute.name)));
+  }
+  for (ir::Value* input : first_inputs) recipe.inputs.push_back({input});
+  for (const Operand& operand : operation.inputs) {
+    recipe.inputs.push_back(resolve(operand, scope, recipe.inputs.empty() ? nullptr : &recipe.inputs.front()));
+  }
+  return recipe;
+}
+
+ir::Node& Editor::make_node(const Recipe& recipe, ir::Graph& scope) {
+  ir::Node& node = scope.add_node(recipe.op_type, recipe.opset, {}, place_after(recipe.inputs, scope));
+  node.name = unused_name(*model_.graph, recipe.op_type);
+  return node;
+}
+
+void Editor::apply(const Recipe& recipe, ir::Node& node) {
+  if (model_.opset(recipe.domain) == 0) model_.opsets.push_back({recipe.domain, recipe.opset});
+  if (node.op_type != recipe.op_type || node.domain != recipe.domain) node.overload.clear();
+  node.domain = recipe.domain;
+  node.op_type = recipe.op_type;
+  node.opset = recipe.opset;
+  node.attributes = recipe.attributes;
+  for (std::size_t i = 0; i < recipe.inputs.size(); ++i) node.set_input(i, make_input(recipe.inputs[i], node));
+  note_change(node);
+}
+
+ir::Value* Editor::make_input(const ResolvedOperand& operand, ir::Node& node) {
+  if (!operand.constant) return operand.value;
+  const std::string name = unused_name(*model_.graph, node.display_name() + "_constant");
+  return &node.graph().add_initializer(name, *operand.constant);
+}
+
+std::string Editor::insert(const std::string& tensor, const Operation& operation) {
+  ir::Graph& main = graph();
+  ir::Value& value = find_tensor(main, tensor);
+  const bool is_output = must_keep_name(value, main);
+  if (is_output && value.is_graph_input()) refuse("'", value.name, "' is an input and an output: both need its name");
+  const Recipe recipe = check(operation, value.graph(), {&value});
+
+  ir::Node& node = make_node(recipe, value.graph());
+  ir::Value& result = *node.add_output(unused_name(main, node.name + "_output"));
+  result.type = value.type;
+  if (value.is_graph_output() || value.type.dtype == DType::Undefined) result.declared = known_type(value);
+  if (is_output) hand_over_name(value, result);
+  value.replace_uses_with(result);
+  apply(recipe, node);
+  has_stale_order_ = has_stale_order_ || names_a_tensor(operation);
+  return result.name;
+}
+
+void Editor::replace(const Names& inputs, const Names& outputs, const Operation& operation) {
+  if (outputs.empty()) refuse("a region needs an output");
+  ir::Graph& scope = find_tensor(graph(), outputs.front()).graph();
+  const std::vector<ir::Value*> old_outputs = find_distinct(scope, outputs);
+  for (const ir::Value* old : old_outputs) {
+    if (&old->graph() != &scope) refuse("the outputs of a region must be in one graph, and '", old->name, "' is not");
+  }
+  std::vector<ir::Value*> boundary;
+  for (const std::string& name : inputs) boundary.push_back(&find_visible_tensor(scope, name));
+  const Recipe recipe = check(operation, scope, boundary);
+  for (const ResolvedOperand& input : recipe.inputs) boundary.push_back(input.value);
+  const std::vector<ir::Node*> region = find_region(boundary, old_outputs);
+
+  ir::Node& node = make_node(recipe, scope);
+  for (ir::Value* old : old_outputs) {
+    ir::Value& output = *node.add_output(old->name);
+    output.type = old->type;
+    hand_over_name(*old, output);
+    old->replace_uses_with(output);
+  }
+  apply(recipe, node);
+  for (ir::Node* member : region) {
+    if (!is_used(*member)) scope.remove(*member);
+  }
+  has_stale_order_ = true;
+}
+
+void Editor::add_node(const Operation& operation, const Names& outputs) {
+  if (outputs.empty()) refuse("a node needs an output");
+  for (const std::string& name : outputs) {
+    require_new_tensor_name(name);
+    if (std::count(outputs.begin(), outputs.end(), name) > 1) refuse("tensor '", name, "' is listed twice");
+  }
+  // It goes into the innermost graph that holds one of its inputs.
+  ir::Graph* scope = &graph();
+  for (const Operand& operand : operation.inputs) {
+    const auto* name = std::get_if<std::string>(&operand);
+    ir::Graph* home = name != nullptr && !name->empty() ? &find_tensor(*model_.graph, *name).graph() : scope;
+    if (is_within(*home, *scope)) scope = home;
+  }
+  const Recipe recipe = check(operation, *scope, {});
+  ir::Node& node = make_node(recipe, *scope);
+  for (const std::string& name : outputs) node.add_output(name);
+  apply(recipe, node);
+}
+
+void Editor::remove(const std::string& reference) {
+  ir::Graph& main = graph();
+  ir::Node& node = find_node(main, reference);
+  for (const ir::Value* other : node.outputs()) {
+    if (other != nullptr && other != node.output() && !other->uses().empty()) {
+      refuse(node.describe(), " cannot be bypassed, as its output '", other->name, "' is used too");
+    }
+  }
+  if (ir::Value* output = node.output(); is_used(node)) {
+    ir::Value& source = bypass_source(node);
+    if (&source == output) refuse(node.describe(), " reads its own output");
+    const ir::ValueType old = known_type(*output).type;
+    if (must_keep_name(*output, main)) {
+      if (source.is_graph_input() || must_keep_name(source, main)) {
+        refuse(node.describe(), " is all that lies between '", source.name, "' and output '", output->name,
+               "', and both must keep their names; retype it to Identity instead");
+      }
+      const ir::ValueType source_type = known_type(source).type;
+      hand_over_name(*output, source);
+      source.declared = ir::best_known_type(source.declared, source_type);
+    }
+    output->replace_uses_with(source);
+    note_type_change(source, old);
+  }
+  note_edit(node.graph());
+  node.graph().remove(node);
+}
+
+void Editor::retype(const std::string& reference, const Operation& operation) {
+  ir::Node& node = find_node(graph(), reference);
+  const Recipe recipe = check(operation, node.graph(), node.inputs(), node.attributes);
+  const bool is_custom = Signature(recipe.domain, recipe.op_type, recipe.opset).is_custom();
+  if (!node.subgraphs().empty() && recipe.op_type != node.op_type && !is_custom) {
+    refuse(node.describe(), " has subgraphs, which ", recipe.op_type, " cannot take; replace it instead");
+  }
+  apply(recipe, node);
+  has_stale_order_ = has_stale_order_ || names_a_tensor(operation);
+}
+
+void Editor::set_node_input(const std::string& reference, std::size_t index, const Operand& input) {
+  ir::Node& node = find_node(graph(), reference);
+  if (index > node.inputs().size()) refuse(node.describe(), " has only ", node.inputs().size(), " inputs");
+  const ResolvedOperand first{node.input(0)};
+  node.set_input(index, make_input(resolve(input, node.graph(), &first), node));
+  note_change(node);
+  has_stale_order_ = true;
+}
+
+void Editor::set_attribute(const std::string& reference, const ir::Attribute& attribute) {
+  ir::Node& node = find_node(graph(), reference);
+  if (node.subgraph(attribute.name) != nullptr) refuse("attribute '", attribute.name, "' is a subgraph");
+  const Signature signature(node.domain, node.op_type, node.opset);
+  node.attributes.set(signature.conform(attribute, node.attributes.find(attribute.name)));
+  note_change(node);
+}
+
+void Editor::remove_attribute(const std::string& reference, const std::string& attribute) {
+  ir::Node& node = find_node(graph(), reference);
+  if (!node.attributes.has(attribute)) refuse(node.describe(), " has no attribute '", attribute, "'");
+  node.attributes.erase(attribute);
+  note_change(node);
+}
+
+}  // namespace minirt::edit

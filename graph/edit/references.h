@@ -1,0 +1,36 @@
+// Finds the nodes and tensors that a user names. The main graph is searched first, and then every subgraph.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace minirt::edit {
+
+/// `graph`, and then its subgraphs at any depth.
+std::vector<ir::Graph*> all_graphs(ir::Graph& graph);
+
+/// By its name, by the name of an output, or as "Type#k". Fails if there is none, or several.
+ir::Node& find_node(ir::Graph& main, std::string_view reference);
+
+/// By its name, or as the first output of a node. Fails if there is none, or several.
+ir::Value& find_tensor(ir::Graph& main, std::string_view reference);
+
+/// The same among the tensors that a node of `scope` can read.
+ir::Value& find_visible_tensor(ir::Graph& scope, std::string_view reference);
+
+bool has_tensor(ir::Graph& main, std::string_view name);
+bool has_node(ir::Graph& main, std::string_view name);
+
+/// `wish`, with a suffix if a tensor or a node has that name.
+std::string unused_name(ir::Graph& main, const std::string& wish);
+
+/// Whether anything reads one of the node's outputs.
+bool is_used(const ir::Node& node);
+
+/// Whether `inner` is `outer`, or lies within it.
+bool is_within(const ir::Graph& inner, const ir::Graph& outer);
+
+}  // namespace minirt::edit

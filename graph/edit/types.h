@@ -1,0 +1,36 @@
+// Types in a graph that is being edited, and that may be invalid for now.
+#pragma once
+
+#include <vector>
+
+#include "ir/model.h"
+#include "ir/semantics.h"
+#include "minirt/error.hpp"
+
+namespace minirt::edit {
+
+/// What inference has proved, completed by what is declared.
+ir::Declaration known_type(const ir::Value& value);
+
+/// Whether nothing that is known tells the two apart.
+bool may_be_same(const ir::ValueType& a, const ir::ValueType& b);
+
+struct InvalidNode {
+  const ir::Node* node;
+  Error error;
+};
+
+/// Sets every type in a sorted model, following its shape arithmetic without changing a node. The outputs of invalid
+/// nodes stay unknown.
+std::vector<InvalidNode> infer_all_types(ir::Model& model, const ir::Semantics& semantics);
+
+/// The types of one node's outputs if its inputs are as known_type() says.
+std::vector<ir::ValueType> likely_output_types(const ir::Node& node, const ir::Semantics& semantics);
+
+/// Withdraws the sizes declared for all that is computed from `value`.
+void forget_shapes_after(const ir::Value& value);
+
+/// Gives an input's symbol to each nameless open dimension of an output that turns out to follow it.
+void name_output_dimensions(ir::Model& model, const ir::Semantics& semantics);
+
+}  // namespace minirt::edit
