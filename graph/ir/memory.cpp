@@ -67,6 +67,11 @@ class HeapAllocator final : public Allocator {
 
 thread_local const std::shared_ptr<MemoryBudget>* current_budget = nullptr;
 
+const std::shared_ptr<MemoryBudget>& budget_in_force() {
+  static const std::shared_ptr<MemoryBudget> heap = make_memory_budget(nullptr, 0);
+  return current_budget != nullptr && *current_budget ? *current_budget : heap;
+}
+
 }  // namespace
 
 class MemoryBudget {
@@ -74,6 +79,8 @@ class MemoryBudget {
   MemoryBudget(std::shared_ptr<Allocator> allocator, std::size_t limit)
       : allocator_(allocator ? std::move(allocator) : std::make_shared<HeapAllocator>()),
         limit_(limit > 0 ? limit : machine_memory()) {}
+
+  std::size_t limit() const { return limit_; }
 
   std::byte* allocate(std::size_t bytes) {
     charge(bytes);
@@ -119,9 +126,10 @@ MemoryScope::MemoryScope(const std::shared_ptr<MemoryBudget>& budget) noexcept
 
 MemoryScope::~MemoryScope() { current_budget = outer_; }
 
+std::size_t memory_limit() { return budget_in_force()->limit(); }
+
 Block allocate_block(std::size_t bytes) {
-  static const std::shared_ptr<MemoryBudget> heap = make_memory_budget(nullptr, 0);
-  const std::shared_ptr<MemoryBudget>& budget = current_budget != nullptr && *current_budget ? *current_budget : heap;
+  const std::shared_ptr<MemoryBudget>& budget = budget_in_force();
   const std::size_t size = std::max<std::size_t>(bytes, 1);
   return {budget->allocate(size), [owner = budget, size](std::byte* block) { owner->deallocate(block, size); }};
 }

@@ -34,4 +34,7 @@ using Block = std::shared_ptr<std::byte>;
 /// Outside any MemoryScope it comes from the heap, capped at the machine's RAM.
 Block allocate_block(std::size_t bytes);
 
+/// The cap that allocate_block() is under on this thread.
+std::size_t memory_limit();
+
 }  // namespace minirt::ir

@@ -1,0 +1,52 @@
+// Finds the operator for a node.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace minirt::runtime {
+
+/// The user's own operators. A `Plugin` node's name is looked up in the standard domain.
+class CustomOperators {
+ public:
+  virtual ~CustomOperators() = default;
+
+  virtual bool has(std::string_view domain, std::string_view name, int opset) const = 0;
+  /// Only where has(domain, spec.op_type, spec.opset).
+  virtual std::unique_ptr<Operator> create(std::string_view domain, const NodeSpec& spec) const = 0;
+};
+
+struct CreatedOperator {
+  std::shared_ptr<Operator> op;
+  /// Null for a custom operator.
+  const OperatorEntry* entry = nullptr;
+};
+
+/// The built-in table, with one model's custom operators in front of it.
+class Registry {
+ public:
+  explicit Registry(std::shared_ptr<const CustomOperators> custom = nullptr) : custom_(std::move(custom)) {}
+
+  /// Every built-in row, sorted by domain, name and opset.
+  static const std::vector<const OperatorEntry*>& entries();
+  /// The built-in row, or null.
+  static const OperatorEntry* find(std::string_view domain, std::string_view name, int opset);
+
+  /// May be null.
+  const CustomOperators* custom() const { return custom_.get(); }
+
+  /// Whether there is such an operator, built in or custom.
+  bool has(std::string_view domain, std::string_view name, int opset) const;
+
+  /// Fails with ErrorCode::Unsupported if there is no such operator.
+  CreatedOperator create(std::string_view domain, const NodeSpec& spec) const;
+  CreatedOperator create(const ir::Node& node) const;
+
+ private:
+  std::shared_ptr<const CustomOperators> custom_;
+};
+
+}  // namespace minirt::runtime
