@@ -15,6 +15,9 @@ MINIRT_API const char* version() noexcept;
 /// The values of ModelOptions::isa that this CPU can run, fastest first. The last is "reference": plain loops.
 MINIRT_API std::vector<std::string> instruction_sets();
 
+/// The steps that optimize a model as it loads: the values of ModelOptions::skipped_passes.
+MINIRT_API std::vector<std::string> load_time_passes();
+
 struct OperatorInfo {
   /// Empty for standard ONNX.
   std::string domain;

@@ -25,6 +25,11 @@ struct Internals {
   static Tensor to_public(ir::Tensor tensor, Memory memory = Memory::Host);
   static const ir::Tensor& to_ir(const Tensor& tensor) noexcept;
 
+  /// Whether no other Tensor is a copy of this one.
+  static bool is_only_copy(const Tensor& tensor) noexcept;
+  /// Changes what a tensor and all its copies hold. It allocates only to reach a higher rank.
+  static void reassign(Tensor& tensor, ir::Tensor contents);
+
   /// Loads a model that is already in the IR. `origin` starts the messages of later failures, and may be empty.
   static Model load(ir::Model model, const ModelOptions& options, std::string origin);
   static const runtime::LoadedModel& loaded(const Model& model) noexcept;

@@ -1,0 +1,22 @@
+// A model's inputs and outputs: what the options change about them, and how the API describes them.
+#pragma once
+
+#include <vector>
+
+#include "ir/model.h"
+#include "minirt/model.hpp"
+
+namespace minirt::runtime {
+
+/// Applies ModelOptions::input_shapes and ModelOptions::outputs, and refuses inputs that no Tensor can feed.
+void adapt_interface(ir::Graph& graph, const ModelOptions& options);
+
+std::vector<TensorInfo> describe_inputs(const ir::Graph& graph);
+
+/// From the inferred types, and from the declared ones only where inference found nothing.
+std::vector<TensorInfo> describe_outputs(const ir::Graph& graph);
+
+/// Fails with InvalidArgument unless `tensor` can be fed to `input`.
+void check_input(const TensorInfo& input, const ir::Tensor& tensor);
+
+}  // namespace minirt::runtime

@@ -1,0 +1,15 @@
+// Whether this build can run a model at all.
+#pragma once
+
+#include "ir/model.h"
+#include "ops/registry.h"
+
+namespace minirt::runtime {
+
+/// Refuses a standard opset that is newer than the library, unless that is allowed, and the private domain.
+void check_opsets(const ir::Model& model, bool allow_newer);
+
+/// Fails with one message that lists every operator that is missing.
+void check_operators(const ir::Graph& graph, const Registry& registry);
+
+}  // namespace minirt::runtime
