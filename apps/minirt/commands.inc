@@ -6,6 +6,10 @@ MINIRT_COMMAND("bench", make_bench_command, "Time a model, as a whole or node by
 
 MINIRT_COMMAND("inspect", make_inspect_command, "Show a model's inputs, outputs, operators and plan")
 
+MINIRT_COMMAND("optimize", make_optimize_command, "Write a simpler model that computes the same")
+
+MINIRT_COMMAND("edit", make_edit_command, "Cut a model, or insert, replace and remove nodes")
+
 MINIRT_COMMAND("test", make_test_command, "Run folders of ONNX test data, and judge the results")
 
 MINIRT_COMMAND("ops", make_ops_command, "List the built-in operators")
