@@ -84,11 +84,11 @@ MINIRT_INLINE Vec tanh(Vec x) {
   return with_sign_of(m / (m + Vec(2.0F)), x);
 }
 
-/// ln(1 - erf(x)) for x >= 0, fitted for the relative error of erf. From 10 on it is too low for a float's exponent.
+/// ln(1 - erf(x)) for x >= 0, fitted for the errors of erf and gelu. From 10 on it is too low for a float's exponent.
 MINIRT_INLINE Vec log_erfc(Vec x) {
   x = at_most(x, Vec(10.0F));
-  return x * polynomial(x, -1.12837958F, -0.63659066F, -0.103058323F, 0.0201327465F, -0.00141290377F, -0.000384744722F,
-                        9.15225392e-05F, -5.35301479e-06F);
+  return x * polynomial(x, -1.12837946F, -0.6365996F, -0.102967061F, 0.0198106393F, -0.00092214864F, -0.000729807769F,
+                        0.000197662011F, -1.60548134e-05F);
 }
 
 MINIRT_INLINE Vec erf(Vec x) { return with_sign_of(bounded_expm1(log_erfc(magnitude(x))), x); }

@@ -1,0 +1,24 @@
+// The entries of VectorKernels, which describes them, for the instruction set that a file is compiled for.
+#pragma once
+
+#include "simd/vec.h"
+#include "simd/vector_kernels.h"
+
+namespace minirt::kernels::MINIRT_ISA {
+
+void copy_rows(const Block& block, const float* x, float* y);
+void transpose_planes(const Transposition& shape, const float* x, float* y);
+void apply_binary(BinaryOp op, const Unary& activation, const Block& block, const float* a, const float* b, float* y);
+void pool_rows(const PoolParams& params, const float* x, float* y, int64_t first, int64_t last);
+void resize_rows(const ImageResize& params, const float* x, float* y, float* scratch, int64_t first, int64_t last);
+void fill_lane_table(const ImageResize& params);
+void reduce(ReduceOp op, const AxisSplit& split, int64_t columns, float divisor, const float* x, float* y);
+void softmax(const AxisSplit& split, int64_t columns, bool logarithm, const float* x, float* y);
+void layer_norm(const LayerNormParams& params, const float* x, const float* scale, const float* bias, float* y);
+void measure_bands(const GroupNormWork& work, int64_t first, int64_t last);
+void fit_groups(const GroupNormWork& work, int64_t first, int64_t last);
+void normalize_bands(const GroupNormWork& work, int64_t first, int64_t last);
+
+const VectorKernels& vector_kernels();
+
+}  // namespace minirt::kernels::MINIRT_ISA

@@ -1,0 +1,139 @@
+// Chooses kernels for copies and elementwise functions.
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "backends/blocks.h"
+#include "backends/simd/simd_backend.h"
+#include "simd/vector_kernels.h"
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::Block;
+using kernels::LoopNest;
+
+/// The stride of `operand` in the innermost loop.
+int64_t step(const LoopNest& loops, int operand) { return loops.stride[operand][loops.depth - 1]; }
+
+/// Removes a loop, and returns it as a nest of its own.
+LoopNest take_loop(LoopNest& loops, int loop) {
+  const LoopNest taken{.extent = {loops.extent[loop]}, .stride = {{loops.stride[0][loop]}, {loops.stride[1][loop]}}};
+  for (int64_t* values : {loops.extent, loops.stride[0], loops.stride[1]}) {
+    std::copy(values + loop + 1, values + loops.depth, values + loop);
+  }
+  --loops.depth;
+  return taken;
+}
+
+void append_loop(LoopNest& loops, const LoopNest& inner) {
+  loops.extent[loops.depth] = inner.extent[0];
+  for (int operand = 0; operand < 3; ++operand) loops.stride[operand][loops.depth] = inner.stride[operand][0];
+  ++loops.depth;
+}
+
+/// Rows of one element suit the kernels whatever the strides are. False if there is no room for another loop.
+bool split_into_single_elements(LoopNest& loops) {
+  if (loops.depth == kernels::kMaxLoops) return false;
+  append_loop(loops, {.extent = {1}, .stride = {{1}, {1}, {1}}});
+  return true;
+}
+
+/// A copy whose operands are contiguous along different loops.
+struct TransposingCopy {
+  kernels::Transposition plane;
+  /// Threads share the planes, and the longer side of each, which is the innermost of these loops.
+  LoopNest loops;
+  bool splits_rows;
+};
+
+std::optional<TransposingCopy> as_transposition(LoopNest loops) {
+  const int64_t* x_strides = loops.stride[1];
+  const auto along_x = static_cast<int>(std::find(x_strides, x_strides + loops.depth, 1) - x_strides);
+  if (step(loops, 0) != 1 || along_x >= loops.depth - 1) return std::nullopt;
+  const LoopNest rows = take_loop(loops, loops.depth - 1);
+  const LoopNest columns = take_loop(loops, along_x);
+  const bool splits_rows = rows.extent[0] > columns.extent[0];
+  append_loop(loops, splits_rows ? rows : columns);
+  return TransposingCopy{
+      {.rows = rows.extent[0], .columns = columns.extent[0], .x_stride = step(rows, 1), .y_stride = step(columns, 0)},
+      loops,
+      splits_rows};
+}
+
+Kernel transposing_kernel(const kernels::VectorKernels& vector, const TransposingCopy& copy, const Operand& x,
+                          const Operand& y) {
+  return [&vector, copy, x, y](RunContext& run) {
+    const auto* source = reinterpret_cast<const float*>(run.bytes(x));
+    auto* target = reinterpret_cast<float*>(run.bytes(y));
+    const auto transpose = [&](const Offsets& at, const Block& block) {
+      kernels::Transposition part = copy.plane;
+      (copy.splits_rows ? part.rows : part.columns) = block.columns;
+      part.planes = block.rows;
+      part.x_plane_stride = block.row_stride[1];
+      part.y_plane_stride = block.row_stride[0];
+      vector.transpose(part, source + at[1], target + at[0]);
+    };
+    constexpr int64_t kGrain = 64;
+    for_each_block(run.threads(), copy.loops, 0.5 * std::min(copy.plane.rows, copy.plane.columns), transpose, kGrain);
+  };
+}
+
+/// Rough cycles for each element.
+constexpr double kStreamingCost = 0.3;
+
+double cost_of(const kernels::Unary& function) {
+  return function.op <= kernels::UnaryOp::HardSwish ? kStreamingCost : 1.2;
+}
+
+}  // namespace
+
+void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y) const {
+  if (x.dtype != y.dtype || dtype_size(y.dtype) != sizeof(float)) return ReferenceBackend::copy(plan, x, y);
+  const LoopNest loops = loops_over({y, x});
+  if (step(loops, 0) == 1 && (step(loops, 1) == 0 || step(loops, 1) == 1)) {
+    return plan.emit({kernel_name("copy")}, [=, kernel = isa_.vector.copy](RunContext& run) {
+      const auto* source = reinterpret_cast<const float*>(run.bytes(x));
+      auto* target = reinterpret_cast<float*>(run.bytes(y));
+      for_each_block(run.threads(), loops, kStreamingCost,
+                     [&](const Offsets& at, const Block& block) { kernel(block, source + at[1], target + at[0]); });
+    });
+  }
+  const std::optional<TransposingCopy> transposition = as_transposition(loops);
+  if (!transposition) return ReferenceBackend::copy(plan, x, y);
+  plan.emit({kernel_name("transpose")}, transposing_kernel(isa_.vector, *transposition, x, y));
+}
+
+void SimdBackend::unary(PrepareContext& plan, const kernels::Unary& function, const Operand& x,
+                        const Operand& y) const {
+  LoopNest loops = loops_over({y, x});
+  const bool has_rows = step(loops, 0) == 1 && step(loops, 1) == 1;
+  if (!has_rows && !split_into_single_elements(loops)) return ReferenceBackend::unary(plan, function, x, y);
+  plan.emit({kernel_name("unary")}, [=, kernel = isa_.vector.unary](RunContext& run) {
+    const float* source = run.data<float>(x);
+    auto* target = run.data<float>(y);
+    for_each_block(run.threads(), loops, cost_of(function), [&](const Offsets& at, const Block& block) {
+      kernel(function, source + at[1], block.row_stride[1], target + at[0], block.row_stride[0], block.rows,
+             block.columns);
+    });
+  });
+}
+
+void SimdBackend::binary(PrepareContext& plan, kernels::BinaryOp op, const Operand& a, const Operand& b,
+                         const Operand& y, const kernels::Unary& activation) const {
+  LoopNest loops = loops_over({y, a, b});
+  const bool has_rows = step(loops, 0) == 1 && std::max(step(loops, 1), step(loops, 2)) == 1 &&
+                        std::min(step(loops, 1), step(loops, 2)) >= 0;
+  if (!has_rows && !split_into_single_elements(loops)) return ReferenceBackend::binary(plan, op, a, b, y, activation);
+  const double cost = cost_of(activation) + (op == kernels::BinaryOp::Pow ? 2 : 0.1);
+  plan.emit({kernel_name("binary")}, [=, kernel = isa_.vector.binary](RunContext& run) {
+    const float* left = run.data<float>(a);
+    const float* right = run.data<float>(b);
+    auto* target = run.data<float>(y);
+    for_each_block(run.threads(), loops, cost, [&](const Offsets& at, const Block& block) {
+      kernel(op, activation, block, left + at[1], right + at[2], target + at[0]);
+    });
+  });
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,141 @@
+// Breaks a Resize into passes over images, each along one axis or two that are neighbours in memory.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "backends/simd/simd_backend.h"
+#include "simd/vector_kernels.h"
+
+namespace minirt::runtime {
+namespace {
+
+/// Pixels of at most this many channels would leave most lanes idle.
+constexpr int64_t kNarrowPixel = 4;
+
+/// What a kernels::ImageResize points to. An axis that is not resampled is one of length 1.
+struct Tables {
+  ResizeAxis vertical{.index = {0}, .weight = {1}};
+  ResizeAxis horizontal = vertical;
+  std::vector<std::int32_t> lane_sources;
+  std::vector<float> lane_weights;
+  std::vector<std::int32_t> lane_windows;
+};
+
+int64_t count_outputs(const ResizeAxis& axis) { return static_cast<int64_t>(axis.index.size()) / axis.taps; }
+
+kernels::ResizeTable table_of(const ResizeAxis& axis) {
+  return {count_outputs(axis), axis.taps, axis.index.data(), axis.weight.data()};
+}
+
+bool reads_adjacent_rows(const ResizeAxis& axis) {
+  for (auto first = axis.index.begin(); first != axis.index.end(); first += axis.taps) {
+    const auto [least, most] = std::minmax_element(first, first + axis.taps);
+    if (*most - *least >= axis.taps) return false;
+  }
+  return true;
+}
+
+/// `x` and `y` are [images][rows][pixels][channels].
+Kernel image_kernel(PrepareContext& plan, const kernels::VectorKernels& vector, const std::shared_ptr<Tables>& tables,
+                    const Operand& x, const Operand& y) {
+  const int64_t channels = y.shape[3];
+  kernels::ImageResize params{table_of(tables->vertical),
+                              table_of(tables->horizontal),
+                              channels,
+                              {x.strides[0], x.strides[1], x.strides[2]},
+                              {y.strides[0], y.strides[1], y.strides[2]}};
+  const auto is_dense = [&](const Operand& image) { return image.shape[2] == 1 || image.strides[2] == channels; };
+  const int64_t inputs = x.shape[2] * channels;
+  const int64_t outputs = y.shape[2] * channels;
+  Operand scratch;
+  if (channels <= kNarrowPixel && is_dense(x) && is_dense(y) && inputs <= std::numeric_limits<std::int32_t>::max() &&
+      params.vertical.taps <= kernels::kMaxKeptRows && reads_adjacent_rows(tables->vertical)) {
+    const int64_t entries = (outputs + vector.lanes - 1) / vector.lanes * params.horizontal.taps;
+    tables->lane_sources.resize(entries * vector.lanes);
+    tables->lane_weights.resize(entries * vector.lanes);
+    tables->lane_windows.resize(entries);
+    params.lanes = {inputs, tables->lane_sources.data(), tables->lane_weights.data(), tables->lane_windows.data()};
+    vector.fill_lane_table(params);
+    scratch = plan.temporary(DType::Float32, {plan.thread_count(), params.vertical.taps * (outputs + vector.lanes)});
+  }
+  const double cost = 20 + (0.15 * outputs * (params.vertical.taps + params.horizontal.taps));
+  return [=, kernel = vector.resize, owner = tables](RunContext& run) {
+    run.threads().parallel_for(y.shape[0] * y.shape[1], cost, [&](int64_t begin, int64_t end, int thread) {
+      float* rows = scratch ? run.data<float>(scratch) + (thread * scratch.shape[1]) : nullptr;
+      kernel(params, run.data<float>(x), run.data<float>(y), rows, begin, end);
+    });
+  };
+}
+
+/// One pass, over operands whose axes are in memory order.
+struct Pass {
+  /// The axes that it resamples are [first, last).
+  int first;
+  int last;
+  /// Whether the first of them is the images' height, and not their width.
+  bool has_height;
+
+  Shape image_shape(const Shape& shape) const {
+    return {ir::element_count(shape.slice(0, first)), has_height ? shape[first] : 1, has_width() ? shape[last - 1] : 1,
+            ir::element_count(shape.slice(last))};
+  }
+
+  bool has_width() const { return !has_height || last - first == 2; }
+
+  /// Whether the operand reads as images with adjacent channels.
+  bool suits(const Operand& operand) const {
+    const Shape images = image_shape(operand.shape);
+    const std::optional<Strides> strides = reshaped_strides(operand.shape, operand.strides, images);
+    return strides && (images[3] == 1 || strides->back() == 1);
+  }
+};
+
+/// For each position in memory, the table of the axis that lies there, or null.
+using AxisTables = std::array<const ResizeAxis*, ir::kMaxRank>;
+
+/// From the innermost axes outwards.
+std::vector<Pass> plan_passes(const AxisTables& tables, const Shape& output) {
+  std::vector<Pass> passes;
+  for (int last = output.rank(); last > 0; --last) {
+    if (tables[last - 1] == nullptr) continue;
+    const bool is_pair = last > 1 && tables[last - 2] != nullptr;
+    // Threads share rows, so a single axis is the height unless its pixels need the help of the lanes.
+    passes.push_back({last - (is_pair ? 2 : 1), last, is_pair || ir::element_count(output.slice(last)) > kNarrowPixel});
+    if (is_pair) --last;
+  }
+  return passes;
+}
+
+}  // namespace
+
+void SimdBackend::resize(PrepareContext& plan, const ResizeProblem& problem) const {
+  AxisTables axes{};
+  for (const ResizeAxis& axis : problem.axes) {
+    if (!axis.outside.empty()) return ReferenceBackend::resize(plan, problem);
+    axes[std::find(problem.order.begin(), problem.order.end(), axis.axis) - problem.order.begin()] = &axis;
+  }
+  Operand x = problem.x.permuted(problem.order);
+  const Operand y = problem.y.permuted(problem.order);
+  const std::vector<Pass> passes = plan_passes(axes, y.shape);
+  if (!passes.front().suits(x)) {
+    const Operand dense = plan.temporary(DType::Float32, x.shape);
+    copy(plan, x, dense);
+    x = dense;
+  }
+  for (const Pass& pass : passes) {
+    Shape shape = x.shape;
+    for (int axis = pass.first; axis < pass.last; ++axis) shape[axis] = y.shape[axis];
+    const Operand result = &pass == &passes.back() && pass.suits(y) ? y : plan.temporary(DType::Float32, shape);
+    const auto tables = std::make_shared<Tables>();
+    if (pass.has_height) tables->vertical = *axes[pass.first];
+    if (pass.has_width()) tables->horizontal = *axes[pass.last - 1];
+    plan.emit({kernel_name("resize")}, image_kernel(plan, isa_.vector, tables, x.reshaped(pass.image_shape(x.shape)),
+                                                    result.reshaped(pass.image_shape(shape))));
+    x = result;
+  }
+  if (!passes.back().suits(y)) copy(plan, x, y);
+}
+
+}  // namespace minirt::runtime
