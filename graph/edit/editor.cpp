@@ -42,7 +42,6 @@ Editor::Editor(ir::Model model, const ir::Semantics& semantics) : semantics_(sem
 
 void Editor::restart_with(ir::Model model) {
   model_ = std::move(model);
-  has_stale_types_ = true;
   kept_inputs_.clear();
   for (const ir::Value* input : model_.graph->inputs()) {
     if (input->uses().empty() && !input->initializer) kept_inputs_.insert(input);
@@ -53,7 +52,10 @@ ir::Graph& Editor::graph() {
   try {
     if (has_stale_order_) model_.graph->sort_topologically();
     has_stale_order_ = false;
-    if (has_stale_types_) infer_all_types(model_, semantics_);
+    if (has_stale_types_) {
+      infer_all_types(model_, semantics_);
+      declare_outputs(*model_.graph);
+    }
     has_stale_types_ = false;
   } catch (const ir::Failure&) {  // NOLINT(bugprone-empty-catch)
     // A cycle, which a later edit may yet break. If none does, finish() reports it.

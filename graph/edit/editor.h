@@ -20,7 +20,7 @@ class Editor {
   /// `semantics` must outlive the editor.
   Editor(ir::Model model, const ir::Semantics& semantics);
 
-  /// Goes on with another model, which is sorted and valid.
+  /// Goes on with another model, which is sorted and valid, and has its types.
   void restart_with(ir::Model model);
 
   /// Sorted and with its types inferred, as far as it is valid.

@@ -41,8 +41,7 @@ void Editor::set_outputs(const Names& tensors) {
   if (tensors.empty()) refuse("a graph needs an output");
   ir::Graph& main = graph();
   main.set_outputs(find_distinct(main, tensors));
-  // A later edit may put an operator ahead of them that inference cannot see through.
-  for (ir::Value* output : main.outputs()) output->declared = known_type(*output);
+  declare_outputs(main);
   note_edit(main);
 }
 

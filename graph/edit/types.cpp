@@ -139,6 +139,10 @@ std::vector<ir::ValueType> likely_output_types(const ir::Node& node, const ir::S
   return types;
 }
 
+void declare_outputs(const ir::Graph& graph) {
+  for (ir::Value* output : graph.outputs()) output->declared = known_type(*output);
+}
+
 void forget_shapes_after(const ir::Value& value) {
   std::unordered_set<const ir::Node*> visited;
   std::vector<const ir::Value*> pending{&value};

@@ -27,6 +27,10 @@ std::vector<InvalidNode> infer_all_types(ir::Model& model, const ir::Semantics& 
 /// The types of one node's outputs if its inputs are as known_type() says.
 std::vector<ir::ValueType> likely_output_types(const ir::Node& node, const ir::Semantics& semantics);
 
+/// Declares the outputs as they are now known, since an edit may yet put an operator ahead of them that inference
+/// cannot see through.
+void declare_outputs(const ir::Graph& graph);
+
 /// Withdraws the sizes declared for all that is computed from `value`.
 void forget_shapes_after(const ir::Value& value);
 

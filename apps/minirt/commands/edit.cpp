@@ -73,7 +73,7 @@ constexpr std::array<StepKind, 10> kStepKinds{{
     {"--insert", "TENSOR OP [ARG...]", 2, kAny, insert, "A new node reads TENSOR, and its readers read the new node"},
     {"--retype", "NODE OP [ARG...]", 2, kAny, retype, "Change a node's operator; it keeps its inputs"},
     {"--replace", "INS OUTS OP [ARG...]", 3, kAny, replace, "The region between these tensors becomes one node"},
-    {"--remove", "NODE", 1, 1, remove, "Bypass a node"},
+    {"--remove", "NODE", 1, 1, remove, "Bypass a node: a name, the name of its output, or Type#k counted from 0"},
     {"--set", "NODE attribute=value", 2, kAny, set, "Set attributes"},
     {"--unset", "NODE attribute", 2, 2, unset, "Remove an attribute"},
     {"--rename", "OLD NEW", 2, 2, rename, "Rename a tensor or a node"},
@@ -114,9 +114,7 @@ class EditCommand : public Command {
     options.text("MODEL", "", model_path_, "An ONNX file").required();
     options.text("-o,--out", "OUT", out_path_, "The ONNX file to write; it may be MODEL").required();
     flags_.declare_operator_flags(options);
-    options.heading(
-        "Steps, applied in order. A NODE is a name, the name of its output, or Type#k counted from 0.\n"
-        "An ARG is a tensor's name, a .npy file, a number, a list such as [1,-1], or attribute=value");
+    options.heading("Steps, applied in order (an ARG is a tensor, a .npy file, a number, [1,-1] or attribute=value)");
     for (const StepKind& kind : kStepKinds) options.step(kind.name, kind.placeholder, steps_, kind.help);
     options.example("minirt edit model.onnx -o backbone.onnx --outputs features --shape image=batch,3,224,224");
     options.example("minirt edit model.onnx -o scaled.onnx --insert image Div 255");
