@@ -1,0 +1,50 @@
+# Whether to build the CUDA back end, for which GPUs, and what it must be linked with.
+
+if(NOT DEFINED MINIRT_CUDA OR MINIRT_CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    # JetPack installs nvcc without putting it on the PATH.
+    find_program(MINIRT_NVCC NAMES $ENV{CUDACXX} nvcc PATHS $ENV{CUDA_PATH}/bin /usr/local/cuda/bin)
+    mark_as_advanced(MINIRT_NVCC)
+  else()
+    set(MINIRT_NVCC ${CMAKE_CUDA_COMPILER})
+  endif()
+endif()
+
+set(nvcc_version 0)
+if(MINIRT_NVCC)
+  execute_process(COMMAND ${MINIRT_NVCC} --version OUTPUT_VARIABLE nvcc_banner ERROR_QUIET)
+  if(nvcc_banner MATCHES "release ([0-9.]+)")
+    set(nvcc_version ${CMAKE_MATCH_1})
+  endif()
+endif()
+set(nvcc_usable OFF)
+if(nvcc_version VERSION_GREATER_EQUAL 12.0)
+  set(nvcc_usable ON)
+endif()
+
+option(MINIRT_CUDA "Build the CUDA back end" ${nvcc_usable})
+if(NOT MINIRT_CUDA)
+  return()
+endif()
+if(NOT nvcc_usable)
+  message(FATAL_ERROR "MINIRT_CUDA needs nvcc 12.0 or later. Name it with -DCMAKE_CUDA_COMPILER=PATH, "
+                      "or build without the CUDA back end with -DMINIRT_CUDA=OFF.")
+endif()
+
+# Turing, Ampere, Orin, Hopper and Thor, with PTX that the driver compiles for anything newer than Hopper.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(architectures 75-real 80-real 87-real 90)
+  if(nvcc_version VERSION_GREATER_EQUAL 13.0)
+    list(APPEND architectures 110-real)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile for")
+endif()
+
+set(CMAKE_CUDA_COMPILER ${MINIRT_NVCC} CACHE FILEPATH "The CUDA compiler")
+# The libraries name the runtime themselves, so that a project without the CUDA language can link them.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+
+# Static, so that the library loads on a machine that has no driver.
+set(MINIRT_CUDA_LIBRARIES CUDA::cudart_static)

@@ -1,0 +1,105 @@
+// The implicit GEMM to which convolutions and matrix products come down.
+//
+//   y[row][column] = epilogue(sum over k of a[row][k] * b[column][k])
+//
+// A row of `a` is never stored: it is the channels of each tap of a window, read from the image. Both matrices move in
+// chunks of 16 bytes along k, and the channels of a tap are padded with zeros to whole chunks. float32 is multiplied in
+// registers and float16 on the tensor cores, with sums in float32.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cuda/indexing.h"
+#include "cuda/launch.h"
+#include "cuda/product.h"
+
+namespace minirt::kernels::cuda {
+
+inline constexpr int kChunkBytes = 16;
+
+constexpr int chunk_elements(DType dtype) { return kChunkBytes / element_size(dtype); }
+
+/// The part of the output that one block of four warps computes.
+struct TileShape {
+  int rows;
+  int columns;
+  /// Along k, in one stage of the pipeline.
+  int chunks;
+  int stages;
+  /// The warps that lie one below the other.
+  int warp_rows;
+};
+
+/// Each fits the 48 KB of shared memory that every GPU grants without being asked.
+inline constexpr TileShape kTiles[] = {{128, 64, 4, 4, 2}, {128, 32, 4, 4, 4}, {64, 64, 8, 3, 2}, {32, 32, 8, 4, 2}};
+inline constexpr int kTileCount = 4;
+
+/// The blocks for which a multiprocessor must have registers.
+inline constexpr int kResidentBlocks = 3;
+
+struct Tiling {
+  /// In kTiles.
+  int tile = kTileCount - 1;
+  /// The blocks that share one tile, each with a part of k.
+  int splits = 1;
+  /// Whether a warp takes each column instead, where the addresses allow it.
+  bool matrix_vector = false;
+};
+
+/// In a transposed convolution, row coordinate q of phase r is output coordinate q * stride + r + shift.
+struct PhaseAxis {
+  Divisor stride;
+  int shift = 0;
+  int output = 1;
+};
+
+/// The operands of Gemm::matrices.
+enum MatrixOperand : std::uint8_t { kMatrixA, kMatrixB, kMatrixBias, kMatrixResidual, kMatrixY, kMatrixOperands };
+
+struct Gemm {
+  /// Of both `a` and `b`.
+  DType dtype = DType::Float32;
+  /// Its output pixels are the rows.
+  DeviceWindow window;
+  /// In each tap.
+  int channels = 0;
+  /// Whether a tap is a whole row of the kernel. The window's width then counts elements, and not pixels.
+  bool folded = false;
+  int columns = 0;
+
+  /// The elements along k that `b` holds, and its two strides.
+  int b_depth = 0;
+  int b_column_stride = 0;
+  int b_depth_stride = 1;
+
+  /// Independent products of one shape: a batch, or groups. The innermost are the phases, if there are any.
+  Loops<kMatrixOperands> matrices;
+  bool has_phases = false;
+  PhaseAxis phases[kImageAxes];
+
+  OutputParams output;
+  Tiling tiling;
+
+  int tap_chunks() const { return static_cast<int>(ceil_div(channels, chunk_elements(dtype))); }
+  std::int64_t chunks() const { return std::int64_t{tap_chunks()} * window.taps; }
+  std::int64_t tile_count(const TileShape& tile) const {
+    return ceil_div(window.pixels, tile.rows) * ceil_div(columns, tile.columns) * matrices.count();
+  }
+};
+
+/// The quickest by a model of the GPU's latencies and throughputs.
+Tiling choose_tiling(const Gemm& problem, int multiprocessors);
+
+Workspace workspace(const Gemm& problem);
+
+/// "gemm_f16_64x64_split4".
+std::string kernel_name(const Gemm& problem);
+
+/// The result does not depend on the order in which blocks run.
+cudaError_t gemm(const Gemm& problem, const ProductTensors& tensors, Stream stream);
+
+/// For gemm() to call: a few rows of whole, aligned chunks, and one matrix.
+cudaError_t gemv(const Gemm& problem, const ProductTensors& tensors, Stream stream);
+
+}  // namespace minirt::kernels::cuda

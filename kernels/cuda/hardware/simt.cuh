@@ -1,0 +1,142 @@
+// All that kernels need beyond plain CUDA C++. The emulator has a header of the same name and the same functions.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "cuda/launch.h"
+
+#define MINIRT_NOINLINE __noinline__
+
+namespace minirt::kernels::cuda {
+
+/// The bits of a float16.
+enum class Half : std::uint16_t {};
+
+template <typename Arguments>
+cudaError_t launch_kernel(void (*kernel)(Arguments), dim3 grid, int threads, int shared_bytes, Stream stream,
+                          const Arguments& arguments) {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config{};
+  config.gridDim = grid;
+  config.blockDim = dim3(threads);
+  config.dynamicSmemBytes = shared_bytes;
+  config.stream = stream.handle;
+  config.attrs = &overlap;
+  config.numAttrs = stream.overlap ? 1 : 0;
+  return cudaLaunchKernelEx(&config, kernel, arguments);
+}
+
+/// Every thread calls this before it touches global memory. With Stream::overlap it waits until the kernel before
+/// this one has finished, and then lets the next be set up.
+__device__ inline void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+/// The block's dynamic shared memory.
+template <typename T>
+__device__ T* shared_memory() {
+  extern __shared__ __align__(128) unsigned char block_memory[];
+  return reinterpret_cast<T*>(block_memory);
+}
+
+/// One access to global memory, at an address that is aligned for T.
+template <typename T>
+__device__ T read_global(const T* address) {
+  return *address;
+}
+
+template <typename T>
+__device__ void write_global(T* address, const T& value) {
+  *address = value;
+}
+
+/// Reads past the L1 cache, for what another block of this kernel wrote.
+__device__ inline float4 read_coherent(const float4* address) { return __ldcg(address); }
+
+__device__ inline float to_float(Half value) {
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(static_cast<std::uint16_t>(value)));
+  return result;
+}
+
+__device__ inline Half to_half(float value) {
+  std::uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return static_cast<Half>(bits);
+}
+
+/// Within a few units in the last place.
+__device__ inline float fast_exp(float x) { return __expf(x); }
+__device__ inline float fast_divide(float a, float b) { return __fdividef(a, b); }
+__device__ inline float fast_rsqrt(float x) { return rsqrtf(x); }
+
+/// Stops the compiler from saving a register by working `value` out again in each turn of a loop.
+__device__ inline void keep_in_register(int& value) { asm volatile("" : "+r"(value)); }
+
+__device__ inline unsigned shared_address(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+/// Starts filling 16 bytes of shared memory: from global memory if the source `exists`, and else with zeros. Both
+/// addresses are aligned to 16.
+__device__ inline void copy_async(void* to, const void* from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+               "l"(__cvta_generic_to_global(from)), "r"(exists ? 16 : 0)
+               : "memory");
+#else
+  *static_cast<uint4*>(to) = exists ? *static_cast<const uint4*>(from) : uint4{};
+#endif
+}
+
+/// Makes one group of the copies that this thread has started since the last call.
+__device__ inline void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits until no more than the latest `kPending` of this thread's groups are under way.
+template <int kPending>
+__device__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+#endif
+}
+
+/// For a whole warp: loads four 8x8 matrices of halves from shared memory. Lane 8 * m + r names row r of matrix m,
+/// and lane l receives, of each matrix, the halves 2 * (l % 4) and the next in row l / 4.
+__device__ inline void load_matrices(std::uint32_t (&fragment)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
+               : "r"(shared_address(row))
+               : "memory");
+}
+
+/// For a whole warp: sums[16][8] += a[16][16] b[16][8] on the tensor cores, in the fragments of mma.m16n8k16.
+__device__ inline void multiply_matrices(float* sums, const std::uint32_t (&a)[4], std::uint32_t b_low,
+                                         std::uint32_t b_high) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+      "{%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_low), "r"(b_high));
+#else
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                 : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(half == 0 ? b_low : b_high));
+  }
+#endif
+}
+
+}  // namespace minirt::kernels::cuda

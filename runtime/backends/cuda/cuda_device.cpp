@@ -1,0 +1,75 @@
+// Finds a GPU, and owns what all Sessions on it share.
+#include <algorithm>
+
+#include "backends/accelerator.h"
+#include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/cuda_calls.h"
+#include "backends/cuda/cuda_queue.h"
+
+namespace minirt::runtime {
+namespace {
+
+class CudaDevice final : public Accelerator {
+ public:
+  CudaDevice(const CudaDeviceInfo& info, DType float_type) : info_(info), backend_(info, float_type) {}
+
+  const Backend& backend() const override { return backend_; }
+
+  /// On an integrated GPU too: Orin does not cache pinned memory on the GPU's side.
+  ir::Block allocate(std::size_t bytes) const override {
+    const DeviceScope scope(info_.index);
+    void* memory = nullptr;
+    if (const cudaError_t status = cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)); status != cudaSuccess) {
+      check_cuda(status, ir::text("allocating ", ir::describe_bytes(static_cast<double>(bytes)), " of device memory"));
+    }
+    return {static_cast<std::byte*>(memory), CudaRelease<cudaFree>()};
+  }
+
+  std::unique_ptr<DeviceQueue> make_queue(void* stream) const override {
+    return make_cuda_queue(info_, static_cast<cudaStream_t>(stream));
+  }
+
+ private:
+  CudaDeviceInfo info_;
+  CudaBackend backend_;
+};
+
+void require_device(int index) {
+  // Without a driver the call fails, and leaves the count as it is.
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    discard_cuda_error(status);
+    fail(ErrorCode::Device, "no CUDA device can be used: the NVIDIA driver is missing, or too old for CUDA ",
+         CUDART_VERSION / 1000, ".", CUDART_VERSION % 1000 / 10);
+  }
+  check_cuda(status, "looking for a CUDA device");
+  if (index < 0 || index >= count)
+    fail(ErrorCode::Device, "there is no CUDA device ", index, ": this machine has ", count);
+}
+
+int attribute(cudaDeviceAttr which, int index) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, which, index), "asking about the CUDA device");
+  return value;
+}
+
+}  // namespace
+
+std::unique_ptr<Accelerator> open_cuda_device(int index, DType float_type) {
+  require_device(index);
+  const DeviceScope scope(index);
+  CudaDeviceInfo info{
+      .index = index,
+      .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, index),
+      .integrated = attribute(cudaDevAttrIntegrated, index) != 0,
+  };
+  if (const cudaError_t status = kernels::cuda::probe_kernels(info.overlaps_kernels); status != cudaSuccess) {
+    check_cuda(status, ir::text("loading the kernels for sm_", attribute(cudaDevAttrComputeCapabilityMajor, index),
+                                attribute(cudaDevAttrComputeCapabilityMinor, index),
+                                ", which CMAKE_CUDA_ARCHITECTURES must cover,"));
+  }
+  return std::make_unique<CudaDevice>(info, float_type);
+}
+
+}  // namespace minirt::runtime

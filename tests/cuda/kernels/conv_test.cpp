@@ -1,0 +1,152 @@
+// Convolutions against their reference twins.
+#include "cuda/conv.h"
+
+#include <doctest/doctest.h>
+
+#include <optional>
+
+#include "device_array.h"
+#include "product_case.h"
+#include "reference/products.h"
+
+namespace minirt::test {
+namespace {
+
+using kernels::ConvParams;
+using kernels::Window;
+using kernels::WindowAxis;
+
+struct Layer {
+  Window window;
+  int64_t groups = 1;
+  /// Of one group.
+  int64_t inputs = 1;
+  int64_t outputs = 1;
+  bool transposed = false;
+  /// In place of the one that the plan chose.
+  std::optional<cuda::Tiling> tiling;
+};
+
+Window square(int64_t size, int64_t kernel, int64_t stride, int64_t pad) {
+  const auto axis = [&](int64_t input) {
+    return WindowAxis{input, (input + 2 * pad - kernel) / stride + 1, kernel, stride, 1, pad, pad};
+  };
+  return {.batch = 2, .height = axis(size), .width = axis(size + 3)};
+}
+
+/// With random gaps, alignments and epilogue. Returns the plan that ran.
+cuda::ConvPlan check_layer(Random& random, const Layer& layer, DType dtype) {
+  ConvParams params{layer.window, layer.groups, layer.groups * layer.inputs, layer.groups * layer.outputs};
+  params.epilogue = random_epilogue(random);
+  Window& window = params.window;
+  window.input_pixel_stride = params.input_channels + any_gap(random);
+  window.output_pixel_stride = params.output_channels + any_gap(random);
+  params.residual_pixel_stride = params.output_channels + any_gap(random);
+  const int64_t pixels = kernels::reference::output_pixel_count(window);
+  const int64_t taps = window.depth.kernel * window.height.kernel * window.width.kernel;
+
+  ProductCase data{
+      .x = rows_with_gaps(random, input_pixels(window), params.input_channels, window.input_pixel_stride),
+      .weights = exact_halves(random, params.output_channels * layer.inputs * taps),
+  };
+  data.add_output(random, pixels, params.output_channels, params.residual_pixel_stride, window.output_pixel_stride);
+  (layer.transposed ? kernels::reference::conv_transpose : kernels::reference::conv)(params, data.host(), 0, pixels);
+
+  cuda::ConvPlan plan = cuda::plan_conv(params, layer.transposed, dtype, kMultiprocessors);
+  if (layer.tiling) plan.gemm.tiling = *layer.tiling;
+  INFO(cuda::kernel_name(plan));
+  std::vector<std::byte> packed(plan.packed_size * cuda::element_size(plan.packed_dtype));
+  cuda::pack_conv_weights(plan, data.weights.data(), packed.data());
+  const auto launch = [&](const cuda::ProductTensors& tensors) { return cuda::conv(plan, tensors, test_stream()); };
+  CHECK(data.run(random, dtype, DeviceArray(plan.packed_dtype, packed), cuda::workspace(plan.gemm), launch) == "");
+  return plan;
+}
+
+TEST_CASE("every tile convolves, whole and split, in both precisions") {
+  Random random(1);
+  for (int round = 0; round < 16 * cuda::kTileCount; ++round) {
+    CAPTURE(round);
+    const Layer layer{.window = random_window(random, false),
+                      .groups = one_of(random, {1, 1, 2}),
+                      .inputs = one_of(random, {5, 8, 16, 24}),
+                      .outputs = one_of(random, {16, 19, 36, 68}),
+                      .tiling = cuda::Tiling{round % cuda::kTileCount, one_of(random, {1, 1, 2, 5})}};
+    CHECK(check_layer(random, layer, round / cuda::kTileCount % 2 == 0 ? DType::Float32 : DType::Float16).method ==
+          cuda::ConvMethod::Gemm);
+  }
+}
+
+TEST_CASE("a first layer takes each row of its kernel as one tap") {
+  Random random(2);
+  int folded = 0;
+  for (int round = 0; round < 24; ++round) {
+    CAPTURE(round);
+    const Window window = round % 2 == 0 ? square(12, 7, 2, 3) : random_window(random, false);
+    const Layer layer{.window = window, .inputs = one_of(random, {1, 3, 3}), .outputs = 8};
+    folded += check_layer(random, layer, any_float_type(random)).gemm.folded ? 1 : 0;
+  }
+  CHECK(folded >= 10);
+}
+
+TEST_CASE("depthwise layers of each size and stride") {
+  Random random(3);
+  for (int round = 0; round < 48; ++round) {
+    CAPTURE(round);
+    const Window window = square(random.integer(5, 9), round % 2 == 0 ? 3 : 5, 1 + round / 2 % 2, random.integer(0, 2));
+    const Layer layer{.window = window, .groups = 4 * random.integer(1, 5)};
+    CHECK(check_layer(random, layer, round / 4 % 2 == 0 ? DType::Float32 : DType::Float16).method ==
+          cuda::ConvMethod::Depthwise);
+  }
+}
+
+TEST_CASE("narrow groups, plain and transposed") {
+  Random random(4);
+  for (int round = 0; round < 80; ++round) {
+    CAPTURE(round);
+    const bool transposed = round % 2 == 1;
+    const Layer layer{.window = random_window(random, transposed),
+                      .groups = one_of(random, {2, 3, 4, 8}),
+                      .inputs = one_of(random, {1, 1, 3}),
+                      .outputs = one_of(random, {1, 1, 2, 4}),
+                      .transposed = transposed};
+    CHECK(check_layer(random, layer, any_float_type(random)).method != cuda::ConvMethod::Gemm);
+  }
+}
+
+TEST_CASE("transposed convolution runs as the phases of a GEMM") {
+  Random random(5);
+  int phased = 0;
+  for (int round = 0; round < 48; ++round) {
+    CAPTURE(round);
+    const Layer layer{.window = random_window(random, true),
+                      .groups = one_of(random, {1, 1, 2}),
+                      .inputs = one_of(random, {3, 8}),
+                      .outputs = one_of(random, {16, 17}),
+                      .transposed = true};
+    phased += check_layer(random, layer, any_float_type(random)).gemm.has_phases ? 1 : 0;
+  }
+  CHECK(phased >= 16);
+}
+
+TEST_CASE("a pointwise layer on one pixel is a matrix-vector product") {
+  Random random(6);
+  for (int round = 0; round < 12; ++round) {
+    const Layer layer{.window = {.batch = random.integer(1, 4)}, .inputs = one_of(random, {8, 1160}), .outputs = 7};
+    CHECK(check_layer(random, layer, any_float_type(random)).gemm.tiling.matrix_vector);
+  }
+}
+
+TEST_CASE("the tiling follows the shape and the size of the GPU") {
+  const auto tiling = [](int64_t size, int64_t channels, int multiprocessors) {
+    ConvParams params{square(size, 3, 1, 1), 1, channels, channels};
+    params.window.batch = 1;
+    return cuda::plan_conv(params, false, DType::Float16, multiprocessors).gemm.tiling;
+  };
+  CHECK(cuda::kTiles[tiling(112, 128, 8).tile].rows == 128);
+  CHECK(tiling(112, 128, 8).splits == 1);
+  CHECK(cuda::kTiles[tiling(160, 16, 8).tile].columns == 32);
+  CHECK(tiling(7, 512, 132).splits > tiling(7, 512, 8).splits);
+}
+
+}  // namespace
+}  // namespace minirt::test

@@ -1,0 +1,268 @@
+// How a model runs on the device: placement, transfers, replay, the caller's memory and streams, and failures.
+#include <cstring>
+#include <thread>
+
+#include "api/internals.h"
+#include "cuda_emulator/device_memory.h"
+#include "emulated_machine.h"
+#include "minirt/plugin.h"
+
+namespace minirt::test {
+namespace {
+
+using emulator::counters;
+using emulator::machine;
+
+constexpr std::string_view kNetwork = R"(
+  input x: float32[1,8,?,?]
+  const w1: float32[16,8,3,3] = random
+  const w2: float32[16,16,1,1] = random
+  a = Conv(x, w1, pads=[1,1,1,1])
+  r = Relu(a)
+  b = Conv(r, w2)
+  y = Add(b, r)
+  output y)";
+
+constexpr std::string_view kWithHostNode = R"(
+  input x: float32[4,6]
+  a = Relu(x)
+  picked = Gather(a, int64[3]{2,0,3})
+  y = Sigmoid(picked)
+  output y)";
+
+Tensors image(int size, const char* values = "random") {
+  return {parse_tensor(ir::text("float32[1,8,", size, ",", size, "] ", values))};
+}
+
+void check_run(Session& session, std::string_view graph, const Tensors& inputs) {
+  CHECK(difference(run(session, inputs).front(), expected_output(graph, inputs)) == "");
+}
+
+/// A float32 tensor in memory that the test allocates, one element past an aligned address.
+class DeviceTensor {
+ public:
+  explicit DeviceTensor(const ir::Tensor& host) : shape_(host.shape()), bytes_(host.size_in_bytes()) {
+    REQUIRE(cudaMalloc(&memory_, bytes_ + sizeof(float)) == cudaSuccess);
+    REQUIRE(cudaMemcpy(data(), host.bytes(), bytes_, cudaMemcpyHostToDevice) == cudaSuccess);
+  }
+  DeviceTensor(const DeviceTensor&) = delete;
+  DeviceTensor& operator=(const DeviceTensor&) = delete;
+  ~DeviceTensor() { cudaFree(memory_); }
+
+  float* data() const { return static_cast<float*>(memory_) + 1; }
+  Tensor borrowed() const {
+    return *Tensor::borrow(DType::Float32, {shape_.begin(), shape_.end()}, data(), Memory::Device);
+  }
+  ir::Tensor to_host() const {
+    ir::Tensor host(DType::Float32, shape_);
+    REQUIRE(cudaMemcpy(host.bytes(), data(), bytes_, cudaMemcpyDeviceToHost) == cudaSuccess);
+    return host;
+  }
+
+ private:
+  ir::Shape shape_;
+  std::size_t bytes_;
+  void* memory_ = nullptr;
+};
+
+TEST_CASE_FIXTURE(EmulatedMachine, "without a driver or the device, loading fails and says so") {
+  machine.has_driver = false;
+  Error error = failure_of([] { load(kNetwork, on_gpu()); });
+  CHECK(error.code == ErrorCode::Device);
+  CHECK(holds(error.message, "driver is missing"));
+
+  machine.has_driver = true;
+  error = failure_of([] { load(kNetwork, {.device = Device::Cuda, .device_index = 1}); });
+  CHECK(error.code == ErrorCode::Device);
+  CHECK(holds(error.message, "no CUDA device 1"));
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a second run moves only its input and its output, and replays one graph") {
+  Session session = open_session(load(kNetwork, on_gpu()));
+  check_run(session, kNetwork, image(6));
+  CHECK(counters.captures == 1);
+
+  counters = {};
+  check_run(session, kNetwork, image(6, "random(-3, 1)"));
+  CHECK(counters.launches == 0);
+  CHECK(counters.captures == 0);
+  CHECK(counters.allocations == 0);
+  CHECK(counters.graph_launches == 1);
+  CHECK(counters.bytes_uploaded == 8 * 6 * 6 * sizeof(float));
+  CHECK(counters.bytes_downloaded == 16 * 6 * 6 * sizeof(float));
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "weights are uploaded once for all Sessions and shapes, and freed with the model") {
+  {
+    const Model model = load(kNetwork, on_gpu());
+    run(model, image(6));
+    counters = {};
+    Session session = open_session(model);
+    check_run(session, kNetwork, image(5));
+    CHECK(counters.bytes_uploaded == 8 * 5 * 5 * sizeof(float));
+  }
+  CHECK(emulator::device_bytes_in_use() == 0);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a graph is not replayed after the arena has moved") {
+  Session session = open_session(load(kNetwork, on_gpu()));
+  check_run(session, kNetwork, image(4));
+  // It stops the arena from growing in place.
+  const DeviceTensor neighbour(image(20).front());
+  check_run(session, kNetwork, image(20));
+  // It takes the place of the old arena.
+  const DeviceTensor successor(image(4).front());
+  for (int turn = 0; turn < 2; ++turn) check_run(session, kNetwork, image(4));
+  CHECK(difference(successor.to_host(), image(4).front(), 0) == "");
+  CHECK(counters.captures == 3);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a node with no CUDA kernel runs on the CPU between transfers, or is refused") {
+  Session session = open_session(load(kWithHostNode, {.device = Device::Cuda}));
+  const Tensors inputs = random_inputs(session.model());
+  check_run(session, kWithHostNode, inputs);
+  const Plan plan = *session.plan();
+  std::string places;
+  for (const PlanStep& step : plan.steps) places += step.operation + (step.device == Device::Cuda ? "@cuda " : " ");
+  CHECK(places == "Upload Relu@cuda Download Gather Upload Sigmoid@cuda Download ");
+
+  const Error error = failure_of([&] { run(load(kWithHostNode, on_gpu()), inputs); });
+  CHECK(error.code == ErrorCode::Unsupported);
+  CHECK(holds(error.message, "'picked' (Gather)"));
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "running out of device memory, at any point, leaves the Session usable") {
+  int failures = 0;
+  for (std::size_t limit = 0; limit < 16000; limit += 1000) {
+    CAPTURE(limit);
+    Session session = open_session(load(kNetwork, on_gpu()));
+    machine.memory = limit;
+    const Error error = failure_of([&] { run(session, image(8)); });
+    if (error.code == ErrorCode::OutOfMemory && holds(error.message, "device memory")) ++failures;
+    CHECK(cudaGetLastError() == cudaSuccess);
+    machine = {};
+    check_run(session, kNetwork, image(8));
+  }
+  CHECK(failures >= 12);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a shape that does not fit leaves those that did working") {
+  Session session = open_session(load(kNetwork, on_gpu()));
+  check_run(session, kNetwork, image(4));
+  machine.memory = emulator::device_bytes_in_use();
+  CHECK(failure_of([&] { run(session, image(40)); }).code == ErrorCode::OutOfMemory);
+  check_run(session, kNetwork, image(4));
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "the caller's device tensors are used in place, and may change from run to run") {
+  Session session = open_session(load(kNetwork, on_gpu()));
+  const Tensors inputs[] = {image(6), image(6, "random(0, 2)")};
+  const ir::Tensor blank = parse_tensor("float32[1,16,6,6]{0}");
+  const DeviceTensor xs[] = {DeviceTensor(inputs[0].front()), DeviceTensor(inputs[1].front())};
+  for (const int turn : {0, 1, 1, 0}) {
+    const DeviceTensor y(blank);
+    REQUIRE(session.set_input("x", xs[turn].borrowed()).ok());
+    REQUIRE(session.bind_output("y", y.borrowed()).ok());
+    REQUIRE(session.run().ok());
+    CHECK(!holds(kernels_of(session), "load"));
+    CHECK(difference(y.to_host(), expected_output(kNetwork, inputs[turn])) == "");
+  }
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a run on the caller's stream follows the work that is queued there") {
+  cudaStream_t stream = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  {
+    Session session = open_session(load(kNetwork, on_gpu()), {.stream = stream});
+    const ir::Tensor input = image(6).front();
+    const DeviceTensor x(image(6, "{0}").front());
+    void* pinned = nullptr;
+    REQUIRE(cudaHostAlloc(&pinned, input.size_in_bytes(), cudaHostAllocDefault) == cudaSuccess);
+    std::memcpy(pinned, input.bytes(), input.size_in_bytes());
+    REQUIRE(session.run({x.borrowed()}).ok());
+
+    REQUIRE(cudaMemcpyAsync(x.data(), pinned, input.size_in_bytes(), cudaMemcpyHostToDevice, stream) == cudaSuccess);
+    REQUIRE(session.run().ok());
+    CHECK(difference(Internals::to_ir(session.outputs().front()), expected_output(kNetwork, {input})) == "");
+    CHECK(counters.streams_created == 1);
+    CHECK(cudaFreeHost(pinned) == cudaSuccess);
+  }
+  CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "the legacy stream, which cannot be captured, works too") {
+  Session session = open_session(load(kNetwork, on_gpu()), {.stream = cudaStreamLegacy});
+  check_run(session, kNetwork, image(4));
+  CHECK(counters.graph_launches == 1);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "an integrated GPU reads and writes mapped memory, with no copy engine") {
+  machine.integrated = true;
+  Session session = open_session(load(kNetwork, on_gpu()));
+  check_run(session, kNetwork, image(5));
+  check_run(session, kNetwork, image(5, "random(0, 2)"));
+  CHECK(counters.bytes_uploaded + counters.bytes_downloaded == 0);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "tensors larger than the staging area arrive whole") {
+  constexpr std::string_view kGraph = "input x: float32[2200004]; y = Neg(x); output y";
+  ir::Tensor x(DType::Float32, {2200004});
+  float next = 0;
+  for (float& value : x.values<float>()) value = next++;
+  const ir::Tensor expected = expected_output(kGraph, {x});
+  for (const bool integrated : {false, true}) {
+    machine.integrated = integrated;
+    CHECK((run(load(kGraph, on_gpu()), {x}).front() == expected));
+  }
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a model runs on its own device, and leaves the caller's current") {
+  machine.devices = 2;
+  Session session = open_session(load(kNetwork, {.device = Device::Cuda, .device_index = 1}));
+  check_run(session, kNetwork, image(4));
+  int current = -1;
+  CHECK(cudaGetDevice(&current) == cudaSuccess);
+  CHECK(current == 0);
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "Sessions of one model run side by side") {
+  const Model model = load(kNetwork, on_gpu());
+  const Tensors inputs[] = {image(5), image(7)};
+  Tensors outputs[2];
+  {
+    const std::jthread other([&] { outputs[0] = run(model, inputs[0]); });
+    outputs[1] = run(model, inputs[1]);
+  }
+  for (int i = 0; i < 2; ++i) CHECK(difference(outputs[i].front(), expected_output(kNetwork, inputs[i])) == "");
+}
+
+TEST_CASE_FIXTURE(EmulatedMachine, "a custom operator gets the stream, and may fail while that is being captured") {
+  static bool broken = false;
+  const minirt_operator first_only{
+      .abi_version = MINIRT_PLUGIN_ABI,
+      .name = "Fill",
+      .run = [](const void* /*state*/, minirt_node* node) { return node->host->fail(node, "on the CPU"); },
+      .run_cuda =
+          [](const void* /*state*/, minirt_node* node) {
+            if (broken) return node->host->fail(node, "broken");
+            const auto fill = [x = static_cast<const float*>(node->inputs[0].data),
+                               y = static_cast<float*>(node->outputs[0].data)] {
+              emulator::position.state->has_awaited_earlier_kernels = true;
+              y[emulator::position.thread.x] = x[0];
+            };
+            return static_cast<int>(emulator::enqueue({1, 32, 0, fill}, static_cast<cudaStream_t>(node->stream)));
+          },
+  };
+  ModelOptions options = on_gpu();
+  options.operators = {&first_only};
+  Session session = open_session(load("input x: float32[32]; a = Neg(x); y = Fill(a); output y", options));
+  const Tensors inputs{parse_tensor("float32[32]{3}")};
+  broken = true;
+  CHECK(holds(failure_of([&] { run(session, inputs); }).message, "broken"));
+  broken = false;
+  CHECK(difference(run(session, inputs).front(), parse_tensor("float32[32]{-3}")) == "");
+  CHECK(counters.graph_launches == 1);
+}
+
+}  // namespace
+}  // namespace minirt::test

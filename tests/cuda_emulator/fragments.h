@@ -1,0 +1,27 @@
+// Which lane of a warp holds which element of a tensor-core operand. tests/cuda/layouts checks these against CuTe.
+#pragma once
+
+namespace minirt::emulator {
+
+struct Cell {
+  int row;
+  int column;
+};
+
+// For mma.m16n8k16. Halves are numbered through the registers, with the low one of each first.
+
+/// In a[16][16], of 8 halves.
+constexpr Cell cell_of_a(int lane, int half) {
+  return {lane / 4 + half / 2 % 2 * 8, lane % 4 * 2 + half % 2 + half / 4 * 8};
+}
+
+/// In b[16][8], of 4 halves.
+constexpr Cell cell_of_b(int lane, int half) { return {lane % 4 * 2 + half % 2 + half / 2 * 8, lane / 4}; }
+
+/// In sums[16][8], of 4 floats.
+constexpr Cell cell_of_sums(int lane, int index) { return {lane / 4 + index / 2 * 8, lane % 4 * 2 + index % 2}; }
+
+/// For ldmatrix.x4, of 8 halves. The row is the lane that gave its address.
+constexpr Cell cell_loaded(int lane, int half) { return {half / 2 * 8 + lane / 4, lane % 4 * 2 + half % 2}; }
+
+}  // namespace minirt::emulator
