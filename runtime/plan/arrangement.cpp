@@ -149,9 +149,18 @@ class Arrangement final : public NodeContext<LayoutContext> {
     return view;
   }
 
+  bool is_one_number(int input) const {
+    return is_constant(input) && ir::element_count(storage_shape(type(input))) == 1;
+  }
+
   ViewId add_input(int input, Step& step) {
     const Wish& wish = inputs_[input];
     Form form = form_of(wish, type(input), step.on_device && !wish.packed);
+    if (work_ == Work::Backend && wish.stored == DType::Undefined && form.dtype == DType::Float16 &&
+        is_one_number(input)) {
+      // Masks and epsilons often lie outside the range of float16.
+      form.dtype = DType::Float32;
+    }
     if (wish.packed && is_constant(input)) {
       // pack() converts the type, and keeps only the result.
       step.packed_inputs.emplace_back(input, form.dtype);
