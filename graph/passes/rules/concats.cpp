@@ -5,11 +5,31 @@
 namespace minirt::passes {
 namespace {
 
-std::int64_t axis_of(const Node& concat) { return concat.attributes.get_int("axis", 1); }
+/// Out of range if the attribute is malformed, as it may be in a branch that never runs.
+std::int64_t axis_of(const Node& concat) {
+  const ir::Attribute* axis = concat.attributes.find("axis");
+  if (axis == nullptr) return 1;
+  return axis->kind == ir::AttributeKind::Int ? axis->ints.front() : ir::kMaxRank;
+}
 
 bool is_concat_like(const Node* node, const Node& concat) {
   return node != nullptr && node->is("Concat") &&
          is_same_axis(axis_of(*node), axis_of(concat), rank_of(concat.output()));
+}
+
+std::vector<Value*> leaves_of(const Node& concat) {
+  std::vector<Value*> leaves;
+  std::vector<Value*> pending(concat.inputs().rbegin(), concat.inputs().rend());
+  while (!pending.empty()) {
+    Value* input = pending.back();
+    pending.pop_back();
+    if (const Node* inner = Rewriter::sole_producer(input, "Concat"); is_concat_like(inner, concat)) {
+      pending.insert(pending.end(), inner->inputs().rbegin(), inner->inputs().rend());
+    } else {
+      leaves.push_back(input);
+    }
+  }
+  return leaves;
 }
 
 }  // namespace
@@ -39,23 +59,15 @@ bool eliminate_empty_concat_inputs(Rewriter& graph, Node& concat) {
 }
 
 // Before: Concat(a, Concat(b, c)) on one axis    After: Concat(a, b, c)
-// A whole tree is flattened at its root, since doing so at every level would take quadratic time.
-bool fuse_consecutive_concats(Rewriter& graph, Node& concat) {
-  if (is_concat_like(Rewriter::sole_consumer(concat.output()), concat)) return false;
-  std::vector<Value*> leaves;
-  std::vector<Value*> pending(concat.inputs().rbegin(), concat.inputs().rend());
-  while (!pending.empty()) {
-    Value* input = pending.back();
-    pending.pop_back();
-    if (const Node* inner = Rewriter::sole_producer(input, "Concat"); is_concat_like(inner, concat)) {
-      pending.insert(pending.end(), inner->inputs().rbegin(), inner->inputs().rend());
-    } else {
-      leaves.push_back(input);
-    }
+// Each tree is flattened once, at its root and after the sweep; level by level would take quadratic time.
+void fuse_consecutive_concats(Rewriter& rewriter, Graph& graph) {
+  for (Node& node : graph.nodes()) {
+    if (!node.is("Concat") || is_concat_like(Rewriter::sole_consumer(node.output()), node)) continue;
+    std::vector<Value*> leaves = leaves_of(node);
+    if (leaves == node.inputs()) continue;
+    rewriter.replace(node, "Concat", std::move(leaves), node.attributes);
+    rewriter.commit();
   }
-  if (leaves == concat.inputs()) return false;
-  graph.replace(concat, "Concat", std::move(leaves), concat.attributes);
-  return true;
 }
 
 }  // namespace minirt::passes

@@ -44,10 +44,19 @@ std::optional<Numbers> per_channel(const Value* operand, const Convolution& conv
   return tensor->size() == 1 ? Numbers(conv.channels, tensor->to_double()) : tensor->to_doubles();
 }
 
-/// Whether the elements are finite, once they have been rounded to their type.
-bool is_finite(const ir::Tensor& tensor) {
-  const Numbers numbers = tensor.to_doubles();
-  return std::all_of(numbers.begin(), numbers.end(), [](double number) { return std::isfinite(number); });
+/// `numbers` as a tensor; nothing if they are not finite, or if `dtype` lacks the range for them.
+std::optional<ir::Tensor> rounded(DType dtype, const ir::Shape& shape, const Numbers& numbers) {
+  ir::Tensor tensor = ir::Tensor::from_doubles(dtype, shape, numbers);
+  const Numbers stored = tensor.to_doubles();
+  double largest = 0;
+  double error = 0;
+  for (std::size_t index = 0; index < numbers.size(); ++index) {
+    if (!std::isfinite(stored[index])) return std::nullopt;
+    largest = std::max(largest, std::abs(numbers[index]));
+    error = std::max(error, std::abs(numbers[index] - stored[index]));
+  }
+  const double worst_rounding = dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-10;
+  return error <= largest * worst_rounding ? std::optional(std::move(tensor)) : std::nullopt;
 }
 
 /// Conv weights are [channels, ...], and those of ConvTranspose [inputs, channels / groups, ...].
@@ -72,8 +81,7 @@ std::optional<ir::Tensor> scaled_weights(const Convolution& conv, const ir::Tens
   }
   Numbers numbers = weights.to_doubles();
   scale_channels(conv, scales, numbers.data(), numbers.data());
-  ir::Tensor scaled = ir::Tensor::from_doubles(conv.dtype, conv.weight_shape, numbers);
-  return is_finite(scaled) ? std::optional(scaled) : std::nullopt;
+  return rounded(conv.dtype, conv.weight_shape, numbers);
 }
 
 /// Makes `node` a convolution that gives conv * scales + shifts. An empty list changes nothing.
@@ -83,13 +91,13 @@ bool fold_affine(Rewriter& graph, Node& node, const Convolution& conv, const Num
   Numbers biases = bias != nullptr ? Rewriter::constant(bias)->to_doubles() : Numbers(conv.channels);
   for (std::size_t channel = 0; channel < scales.size(); ++channel) biases[channel] *= scales[channel];
   for (std::size_t channel = 0; channel < shifts.size(); ++channel) biases[channel] += shifts[channel];
-  const ir::Tensor new_bias = ir::Tensor::from_doubles(conv.dtype, {conv.channels}, biases);
-  if (!is_finite(new_bias)) return false;
+  const std::optional<ir::Tensor> new_bias = rounded(conv.dtype, {conv.channels}, biases);
+  if (!new_bias) return false;
 
   const std::string name = weights->name;
   if (!scales.empty()) {
     const ir::Tensor* source = Rewriter::constant(weights);
-    if (source == nullptr || !is_finite(ir::Tensor::from_doubles(DType::Float32, {conv.channels}, scales)) ||
+    if (source == nullptr || !rounded(DType::Float32, {conv.channels}, scales) ||
         !graph.reserve_constants(source->size_in_bytes(), {weights})) {
       return false;
     }
@@ -97,7 +105,7 @@ bool fold_affine(Rewriter& graph, Node& node, const Convolution& conv, const Num
     if (!scaled) return false;
     weights = graph.add_constant(std::move(*scaled), name.ends_with("_fused") ? name : name + "_fused");
   }
-  if (bias != nullptr || !shifts.empty()) bias = graph.add_constant(new_bias, name + "_bias");
+  if (bias != nullptr || !shifts.empty()) bias = graph.add_constant(*new_bias, name + "_bias");
   graph.absorb(node, *conv.node);
   graph.set_input(node, 1, weights);
   if (bias != nullptr) graph.set_input(node, 2, bias);

@@ -1,6 +1,7 @@
 // Passes that change how a model looks from outside: its inputs, outputs and names.
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "ir/text.h"
@@ -94,16 +95,19 @@ std::int64_t rewrite_input_dtype(ir::Model& model, const ir::Semantics& /*semant
 // An input that has a default keeps its name, and a value that is listed twice gets the first of its names.
 std::int64_t rename_input_output(ir::Model& model, const ir::Semantics& /*semantics*/) {
   std::unordered_set<const Value*> renamed;
+  std::int64_t changed = 0;
   const auto rename = [&](const std::vector<Value*>& values, std::string_view stem) {
     for (std::size_t index = 0; index < values.size(); ++index) {
       Value* value = values[index];
       const bool has_default = value->is_graph_input() && value->initializer;
-      if (!has_default && renamed.insert(value).second) value->name = ir::text(stem, index);
+      if (has_default || !renamed.insert(value).second) continue;
+      const std::string former = std::exchange(value->name, ir::text(stem, index));
+      changed += former != value->name ? 1 : 0;
     }
   };
   rename(model.graph->inputs(), "input_");
   rename(model.graph->outputs(), "output_");
-  return std::ssize(renamed);
+  return changed;
 }
 
 std::int64_t set_unique_name_for_nodes(ir::Model& model, const ir::Semantics& /*semantics*/) {

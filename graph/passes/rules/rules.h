@@ -56,7 +56,7 @@ bool fuse_consecutive_reduce_unsqueeze(Rewriter& graph, Node& unsqueeze);
 bool eliminate_nop_concat(Rewriter& graph, Node& concat);
 bool eliminate_nop_split(Rewriter& graph, Node& split);
 bool eliminate_empty_concat_inputs(Rewriter& graph, Node& concat);
-bool fuse_consecutive_concats(Rewriter& graph, Node& concat);
+void fuse_consecutive_concats(Rewriter& rewriter, Graph& graph);
 
 // slices.cpp
 bool eliminate_nop_slice(Rewriter& graph, Node& slice);
