@@ -4,6 +4,8 @@ MINIRT_COMMAND("run", make_run_command, "Run a model, and print or save its outp
 
 MINIRT_COMMAND("bench", make_bench_command, "Time a model, as a whole or node by node")
 
+MINIRT_COMMAND("verify", make_verify_command, "Compare a run with the plain, unoptimized one, and trace any difference")
+
 MINIRT_COMMAND("inspect", make_inspect_command, "Show a model's inputs, outputs, operators and plan")
 
 MINIRT_COMMAND("optimize", make_optimize_command, "Write a simpler model that computes the same")

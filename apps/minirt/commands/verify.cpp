@@ -1,0 +1,201 @@
+// minirt verify
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <optional>
+
+#include "command.h"
+#include "minirt/library.hpp"
+#include "support/probe.h"
+#include "support/runtime_flags.h"
+#include "support/tensors.h"
+#include "support/text.h"
+
+namespace minirt::cli {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr double kHalfPrecisionTolerance = 1e-2;
+
+bool has_nan(const NamedTensor& named) {
+  for (std::size_t i = 0; is_floating(named.tensor.dtype()) && i < named.tensor.size(); ++i) {
+    if (std::isnan(element(named.tensor, i))) return true;
+  }
+  return false;
+}
+
+double largest_error(const Tensor& got, const Tensor& expected) {
+  Number largest = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    largest = std::fmax(largest, std::abs(element(got, i) - element(expected, i)));
+  }
+  return static_cast<double>(largest);
+}
+
+/// A count in (0, most] for which `holds` is true while it is false for one less, given that at 0 and `most` it is.
+std::size_t bisect(std::size_t most, const std::function<bool(std::size_t)>& holds) {
+  for (std::size_t least = 0; most - least > 1;) {
+    const std::size_t middle = least + ((most - least) / 2);
+    (holds(middle) ? most : least) = middle;
+  }
+  return most;
+}
+
+ModelOptions on_plain_loops(ModelOptions options) {
+  options.device = Device::Cpu;
+  options.precision = Precision::Float32;
+  options.isa = "reference";
+  options.allow_winograd = false;
+  return options;
+}
+
+class VerifyCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    declare_model_and_inputs(options, model_path_, inputs_);
+    options.real("--tolerance", tolerance_,
+                 "The error allowed, as a share of a tensor's largest value (default: 1e-4, or 1e-2 for fp16)");
+    options.comma_list("--skip", "A,B", flags_.model.skipped_passes, "Leave out these load-time passes");
+    flags_.declare(options);
+    options.example("minirt verify model.onnx input.npy");
+    options.example("minirt verify model.onnx --device cuda --precision fp16");
+  }
+
+  int run() override {
+    const bool is_half = flags_.model.device != Device::Cpu && flags_.model.precision == Precision::Float16;
+    if (tolerance_ < 0) tolerance_ = is_half ? kHalfPrecisionTolerance : kDefaultTolerance;
+    const Model model = unwrap(Model::load(model_path_, flags_.model));
+    feeds_ = read_inputs(model, inputs_);
+    adapt_inputs(model, feeds_);
+    make_up_inputs(model, feeds_);
+    const Observation configured = observe(model, flags_.session, feeds_);
+
+    // The model is loaded many times from here on, and has had its say.
+    flags_.model.log = nullptr;
+    const Timeline timeline(unwrap(Graph::load(model_path_, flags_.model)));
+    run_reference(timeline, configured);
+
+    const bool differs = !print_outputs(configured);
+    if (differs) explain_difference(timeline, configured);
+    const bool gives_nan = std::ranges::any_of(configured.tensors, has_nan);
+    explain_nan(timeline, configured.plan, gives_nan);
+    if (!differs && !gives_nan) print("verified against the unoptimized graph on the plain loops\n");
+    return differs || gives_nan ? kFailed : kSuccess;
+  }
+
+ private:
+  struct Difference {
+    std::string tensor;
+    std::string how;
+    Plan plan;
+  };
+
+  Observation observe_at(const Names& tensors, ModelOptions options) const {
+    options.outputs = tensors;
+    return observe(unwrap(Model::load(model_path_, options)), flags_.session, feeds_);
+  }
+
+  void run_reference(const Timeline& timeline, const Observation& configured) {
+    Names names = timeline.tensors();
+    for (const NamedTensor& output : configured.tensors) {
+      if (std::ranges::find(names, output.name) == names.end()) names.push_back(output.name);
+    }
+    ModelOptions options = on_plain_loops(flags_.model);
+    options.optimize = false;
+    reference_ = observe_at(names, options).tensors;
+  }
+
+  const Tensor& expected(const std::string& name) const {
+    return std::ranges::find(reference_, name, &NamedTensor::name)->tensor;
+  }
+
+  /// Returns whether all agree.
+  bool print_outputs(const Observation& configured) const {
+    bool all_agree = true;
+    for (const auto& [name, tensor] : configured.tensors) {
+      const std::optional<std::string> how = difference(tensor, expected(name), tolerance_);
+      const std::string verdict = how ? *how : format("agrees, within %.2g", largest_error(tensor, expected(name)));
+      print(printable(name) + ": " + format_type(tensor) + ": " + verdict + "\n");
+      all_agree &= !how;
+    }
+    return all_agree;
+  }
+
+  std::optional<Difference> first_difference(const Observation& seen) const {
+    for (const auto& [name, tensor] : seen.tensors) {
+      if (const auto how = difference(tensor, expected(name), tolerance_)) return Difference{name, *how, seen.plan};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Difference> first_difference(const Names& tensors, const ModelOptions& options) const {
+    return tensors.empty() ? std::nullopt : first_difference(observe_at(tensors, options));
+  }
+
+  /// Exposing every tensor at once would switch off the fusions, one of which may be at fault. So ever shorter
+  /// beginnings of the graph are run instead.
+  void explain_difference(const Timeline& timeline, const Observation& configured) const {
+    Difference first = *first_difference(configured);
+    Names tensors;
+    for (const NamedTensor& output : configured.tensors) tensors.push_back(output.name);
+    bisect(timeline.size(), [&](std::size_t count) {
+      const Names frontier = timeline.frontier(count);
+      std::optional<Difference> found = first_difference(frontier, flags_.model);
+      if (!found) return false;
+      first = std::move(*found);
+      tensors = frontier;
+      return true;
+    });
+    print("first difference: " + describe_tensor(timeline, first.tensor) + ": " + first.how + "\n");
+    print("cause: " + cause_of(first, tensors, timeline) + "\n");
+  }
+
+  std::string cause_of(const Difference& first, const Names& tensors, const Timeline& timeline) const {
+    if (!first_difference(tensors, on_plain_loops(flags_.model))) {
+      return "the kernel, since the plain loops agree: " + timeline.kernels_behind(first.tensor, first.plan);
+    }
+    // Passes are dropped from the last one backwards, since early ones merely enable those that follow.
+    const Names passes = load_time_passes();
+    const auto agrees_without_last = [&](std::size_t count) {
+      ModelOptions options = on_plain_loops(flags_.model);
+      options.skipped_passes.insert(options.skipped_passes.end(), passes.end() - count, passes.end());
+      return !first_difference(tensors, options);
+    };
+    if (!flags_.model.optimize || !agrees_without_last(passes.size())) {
+      return "no pass and no kernel: the node gives other results each time, as a random generator without a seed does";
+    }
+    return "the pass " + passes[passes.size() - bisect(passes.size(), agrees_without_last)] + "; --skip leaves it out";
+  }
+
+  /// A NaN that the reference lacks is a difference, and has been explained as one.
+  void explain_nan(const Timeline& timeline, const Plan& plan, bool reaches_outputs) const {
+    const auto first = std::ranges::find_if(reference_, has_nan);
+    if (first == reference_.end()) return;
+    print("first NaN: " + describe_tensor(timeline, first->name) + (reaches_outputs ? "" : "; no output has one") +
+          "\n");
+    const bool was_fed = std::ranges::any_of(feeds_, [](const Tensor& input) { return has_nan({"", input}); });
+    const std::string cause = was_fed ? "an input holds NaN" : "the model or its input, since the plain loops give it";
+    print("cause: " + cause + "; the kernel is " + timeline.kernels_behind(first->name, plan) + "\n");
+  }
+
+  static std::string describe_tensor(const Timeline& timeline, const std::string& name) {
+    const NodeInfo* node = timeline.producer(name);
+    return "tensor " + quoted(name) + (node != nullptr ? " of " + describe(*node) : "");
+  }
+
+  std::string model_path_;
+  std::vector<std::string> inputs_;
+  /// Negative until it is given.
+  double tolerance_ = -1;
+  RuntimeFlags flags_;
+  Feeds feeds_;
+  /// Every tensor of the unoptimized graph on the plain loops, in the order in which they are computed.
+  std::vector<NamedTensor> reference_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_verify_command() { return std::make_unique<VerifyCommand>(); }
+
+}  // namespace minirt::cli

@@ -1,0 +1,110 @@
+#include "support/probe.h"
+
+#include <algorithm>
+#include <set>
+
+#include "support/failure.h"
+#include "support/text.h"
+
+namespace minirt::cli {
+namespace {
+
+/// The inputs of a node, and whatever its subgraphs read.
+void add_reads(const NodeInfo& node, std::set<std::string>& names) {
+  for (const GraphTensor& input : node.inputs) names.insert(input.name);
+  for (const SubgraphInfo& subgraph : node.subgraphs) {
+    for (const NodeInfo& inner : subgraph.nodes) add_reads(inner, names);
+    for (const GraphTensor& output : subgraph.outputs) names.insert(output.name);
+  }
+}
+
+/// The name under which plans and messages know it.
+const std::string& display_name(const NodeInfo& node) {
+  const auto named = std::ranges::find_if(node.outputs, [](const GraphTensor& output) { return !output.name.empty(); });
+  return node.name.empty() && named != node.outputs.end() ? named->name : node.name;
+}
+
+}  // namespace
+
+Observation observe(const Model& model, const SessionOptions& options, const Feeds& feeds) {
+  Session session = unwrap(Session::create(model, options));
+  feed(session, feeds);
+  check(session.run());
+  Observation seen{.plan = unwrap(session.plan())};
+  for (const Tensor& tensor : session.outputs()) {
+    seen.tensors.push_back({model.outputs()[seen.tensors.size()].name, tensor});
+  }
+  return seen;
+}
+
+Timeline::Timeline(const Graph& graph) {
+  std::set<std::string> needed;
+  for (const GraphTensor& output : graph.outputs()) needed.insert(output.name);
+  const auto is_needed = [&](const GraphTensor& output) {
+    return !output.name.empty() && needed.contains(output.name);
+  };
+  for (std::vector<NodeInfo> all = graph.nodes(); !all.empty(); all.pop_back()) {
+    if (std::ranges::none_of(all.back().outputs, is_needed)) continue;
+    add_reads(all.back(), needed);
+    nodes_.push_back(std::move(all.back()));
+  }
+  std::ranges::reverse(nodes_);
+
+  const auto note_read = [this](const std::string& name, std::size_t reader) {
+    if (const auto found = lifetimes_.find(name); found != lifetimes_.end()) found->second.last_reader = reader;
+  };
+  for (std::size_t index = 0; index < size(); ++index) {
+    std::set<std::string> reads;
+    add_reads(nodes_[index], reads);
+    for (const std::string& name : reads) note_read(name, index);
+    for (const GraphTensor& output : nodes_[index].outputs) {
+      if (is_needed(output)) lifetimes_[output.name] = {index, index};
+    }
+  }
+  for (const GraphTensor& output : graph.outputs()) note_read(output.name, size());
+}
+
+const NodeInfo* Timeline::producer(const std::string& tensor) const {
+  const auto found = lifetimes_.find(tensor);
+  return found != lifetimes_.end() ? &nodes_[found->second.producer] : nullptr;
+}
+
+std::vector<std::string> Timeline::tensors() const {
+  std::vector<std::string> names;
+  for (const NodeInfo& node : nodes_) {
+    for (const GraphTensor& output : node.outputs) {
+      if (dtype_size(output.dtype) != 0 && lifetimes_.contains(output.name)) names.push_back(output.name);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> Timeline::frontier(std::size_t count) const {
+  std::vector<std::string> names = tensors();
+  std::erase_if(names, [&](const std::string& name) {
+    const Lifetime& lifetime = lifetimes_.at(name);
+    return lifetime.producer >= count || lifetime.last_reader < count;
+  });
+  return names;
+}
+
+std::string Timeline::kernels_behind(const std::string& tensor, const Plan& plan) const {
+  std::vector<const NodeInfo*> candidates{producer(tensor)};
+  std::set<const NodeInfo*> seen{nullptr};
+  std::vector<std::string> kernels;
+  for (std::size_t next = 0; next < candidates.size() && kernels.empty(); ++next) {
+    const NodeInfo* node = candidates[next];
+    if (!seen.insert(node).second) continue;
+    for (const PlanStep& step : plan.steps) {
+      if (step.node == display_name(*node)) kernels.push_back(printable(step.operation + " on " + step.kernel));
+    }
+    for (const GraphTensor& input : node->inputs) candidates.push_back(producer(input.name));
+  }
+  return kernels.empty() ? "none, since it is folded" : join(kernels, ", ");
+}
+
+std::string describe(const NodeInfo& node) {
+  return "node " + quoted(display_name(node)) + " (" + printable(node.op_type) + ")";
+}
+
+}  // namespace minirt::cli
