@@ -36,7 +36,7 @@ struct Sampling {
 struct Stretch {
   int64_t input = 0;
   int64_t output = 0;
-  /// The scale is numerator / denominator. Where it is a ratio of lengths, keeping both keeps ties exact.
+  /// The scale is numerator / denominator. Where it comes from sizes, keeping both keeps ties exact.
   double numerator = 1;
   double denominator = 1;
   /// The part of the input that tf_crop_and_resize reads, as fractions of it.

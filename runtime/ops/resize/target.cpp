@@ -57,8 +57,6 @@ Stretches stretch_by_scales(const Shape& shape, const Dims& axes, std::span<cons
     // In float32, as exporters mean it: 10 times 0.7 is 7, though the float32 nearest to 0.7 is less than that.
     set_output(stretch, std::floor(static_cast<float>(static_cast<double>(stretch.input) * scale)));
     stretch.numerator = scale;
-    const bool is_ratio_of_lengths = static_cast<float>(static_cast<double>(stretch.output) / stretch.input) == scale;
-    if (is_ratio_of_lengths) set_ratio(stretch, stretch.output, stretch.input);
   }
   return stretches;
 }
