@@ -12,6 +12,8 @@ MINIRT_COMMAND("optimize", make_optimize_command, "Write a simpler model that co
 
 MINIRT_COMMAND("edit", make_edit_command, "Cut a model, or insert, replace and remove nodes")
 
+MINIRT_COMMAND("new-op", make_new_op_command, "Start a plugin project for the operators that a model lacks")
+
 MINIRT_COMMAND("test", make_test_command, "Run folders of ONNX test data, and judge the results")
 
 MINIRT_COMMAND("ops", make_ops_command, "List the built-in operators")

@@ -1,72 +1,59 @@
 // minirt inspect
 #include "command.h"
+#include "support/graph_report.h"
 #include "support/inputs.h"
-#include "support/json.h"
 #include "support/plan_report.h"
 #include "support/runtime_flags.h"
-#include "support/table.h"
-#include "support/tensors.h"
 #include "support/text.h"
 
 namespace minirt::cli {
 namespace {
-
-std::string tensors_text(const std::vector<TensorInfo>& tensors) {
-  Table table("lll");
-  for (const TensorInfo& info : tensors) {
-    table.add({info.name, format_type(info), info.has_default ? "has a default" : ""});
-  }
-  return table.text("  ");
-}
-
-/// An open dimension is its name, or null if it has none.
-Json shape_json(const TensorInfo& info) {
-  if (!info.shape) return {};
-  std::vector<Json> dims(info.shape->begin(), info.shape->end());
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    if ((*info.shape)[axis] >= 0) continue;
-    const bool named = axis < info.dimension_names.size() && !info.dimension_names[axis].empty();
-    dims[axis] = named ? Json(info.dimension_names[axis]) : Json();
-  }
-  return Json::array(dims);
-}
-
-Json tensors_json(const std::vector<TensorInfo>& tensors) {
-  std::vector<Json> items;
-  for (const TensorInfo& info : tensors) {
-    Json::Members members{{"name", info.name}, {"dtype", dtype_name(info.dtype)}, {"shape", shape_json(info)}};
-    if (info.has_default) members.emplace_back("has_default", true);
-    items.push_back(Json::object(members));
-  }
-  return Json::array(items);
-}
 
 class InspectCommand : public Command {
  public:
   void declare(Options& options) override {
     declare_model_and_inputs(options, model_path_, inputs_);
     options.flag("--json", json_, "Print one JSON object");
+    options.flag("--dot", dot_, "Draw the simplified graph for Graphviz; with --no-optimize, the file's");
     options.flag("--plan", plan_, "Also run it once, on made-up inputs where none are given, and list the steps");
     flags_.declare(options);
     options.example("minirt inspect model.onnx");
     options.example("minirt inspect model.onnx --plan --shape image=1x3x224x224");
+    options.example("minirt inspect model.onnx --dot | dot -Tsvg > model.svg");
   }
 
   int run() override {
-    const Model model = unwrap(Model::load(model_path_, flags_.model));
-    if (json_) {
-      Json::Members members{{"inputs", tensors_json(model.inputs())}, {"outputs", tensors_json(model.outputs())}};
-      if (plan_) members.emplace_back("plan", plan_json(plan_of(model), false));
+    if (dot_ && json_) fail_usage("--dot and --json exclude each other");
+    if (!inputs_.empty() && !plan_) fail_usage("inputs are only read with --plan");
+    Graph graph = unwrap(Graph::load(model_path_, flags_.model));
+    if (dot_) {
+      draw(graph);
+    } else if (json_) {
+      Json::Members members = graph_json(graph);
+      if (plan_) members.emplace_back("plan", plan_json(plan_of(graph), false));
       print(Json::object(members).text() + "\n");
     } else {
-      print("inputs:\n" + tensors_text(model.inputs()) + "outputs:\n" + tensors_text(model.outputs()));
-      if (plan_) print(plan_text(plan_of(model), false));
+      print(graph_text(graph));
+      if (plan_) print(plan_text(plan_of(graph), false));
     }
     return kSuccess;
   }
 
  private:
-  Plan plan_of(const Model& model) const {
+  void draw(Graph& graph) const {
+    const Plan plan = plan_ ? plan_of(graph) : Plan();
+    if (flags_.model.optimize) {
+      const auto simplified = graph.optimize({.freeze_initializers = true});
+      if (!simplified) report("warning", simplified.error().message + "\nThe graph is drawn as written.");
+    }
+    print(unwrap(graph.to_dot()));
+    if (!plan_) return;
+    // Steps have no edges to draw, so they follow as comments.
+    for (const std::string& line : split(plan_text(plan, false), '\n')) print("// " + line + "\n");
+  }
+
+  Plan plan_of(Graph& graph) const {
+    const Model model = unwrap(graph.to_model(flags_.model));
     Feeds feeds = read_inputs(model, inputs_);
     adapt_inputs(model, feeds);
     make_up_inputs(model, feeds);
@@ -79,6 +66,7 @@ class InspectCommand : public Command {
   std::string model_path_;
   std::vector<std::string> inputs_;
   bool json_ = false;
+  bool dot_ = false;
   bool plan_ = false;
   RuntimeFlags flags_;
 };

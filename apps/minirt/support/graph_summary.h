@@ -1,4 +1,4 @@
-// What a command that rewrites a model says about it.
+// What the commands say about a model as a whole.
 #pragma once
 
 #include <cstddef>
@@ -14,16 +14,13 @@ namespace minirt::cli {
 struct GraphSummary {
   explicit GraphSummary(const Graph& graph);
 
-  /// By "Conv" or "com.microsoft::Gelu".
+  /// By operator_name().
   std::map<std::string, std::size_t> operators;
   /// Those of them that this runtime cannot run.
   std::set<std::string> unsupported;
   std::size_t nodes = 0;
   /// In initializers and in attributes.
   std::size_t weight_bytes = 0;
-
- private:
-  void add(const std::vector<NodeInfo>& graph_nodes);
 };
 
 }  // namespace minirt::cli

@@ -62,6 +62,11 @@ std::string base_name(const std::string& path) {
   return (fs::absolute(path) / "").lexically_normal().parent_path().filename();
 }
 
+std::string program_folder() {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
 std::vector<std::string> list_folder(const std::string& folder) {
   std::error_code error;
   std::vector<std::string> names;

@@ -14,6 +14,9 @@ bool has_extension(const std::string& path, std::string_view extension);
 /// The last part of a path; for "." and the like, that of the folder which it means.
 std::string base_name(const std::string& path);
 
+/// The folder that holds this program, or "" if that cannot be told.
+std::string program_folder();
+
 /// The names of a folder's entries, sorted.
 std::vector<std::string> list_folder(const std::string& folder);
 /// The folders at any depth, `root` included, that hold a file of this name. They are sorted.

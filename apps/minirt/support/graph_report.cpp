@@ -1,0 +1,87 @@
+// A graph's summary as text, and as JSON.
+#include "support/graph_report.h"
+
+#include <algorithm>
+
+#include "support/graph_summary.h"
+#include "support/table.h"
+#include "support/tensors.h"
+#include "support/text.h"
+
+namespace minirt::cli {
+namespace {
+
+std::string domain_name(const OpsetInfo& opset) { return opset.domain.empty() ? "ai.onnx" : opset.domain; }
+
+std::string tensors_text(const std::vector<GraphTensor>& tensors) {
+  constexpr std::size_t kMostDefaults = 5;  // Old exports list every weight as an input.
+  Table table("lll");
+  std::size_t defaults = 0;
+  for (const TensorInfo& info : tensors) {
+    if (info.has_default && ++defaults > kMostDefaults) continue;
+    table.add({info.name, format_type(info), info.has_default ? "has a default" : ""});
+  }
+  const std::string rest = format("  and %zu more with a default\n", defaults - kMostDefaults);
+  return table.text("  ") + (defaults > kMostDefaults ? rest : "");
+}
+
+/// An open dimension is its name, or null if it has none.
+Json shape_json(const TensorInfo& info) {
+  if (!info.shape) return {};
+  std::vector<Json> dims(info.shape->begin(), info.shape->end());
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if ((*info.shape)[axis] >= 0) continue;
+    const bool named = axis < info.dimension_names.size() && !info.dimension_names[axis].empty();
+    dims[axis] = named ? Json(info.dimension_names[axis]) : Json();
+  }
+  return Json::array(dims);
+}
+
+Json tensors_json(const std::vector<GraphTensor>& tensors) {
+  std::vector<Json> items;
+  for (const TensorInfo& info : tensors) {
+    Json::Members members{{"name", info.name}, {"dtype", dtype_name(info.dtype)}, {"shape", shape_json(info)}};
+    if (info.has_default) members.emplace_back("has_default", true);
+    items.push_back(Json::object(members));
+  }
+  return Json::array(items);
+}
+
+/// The commonest first.
+std::string operators_text(const GraphSummary& summary) {
+  std::vector<std::pair<std::string, std::size_t>> sorted(summary.operators.begin(), summary.operators.end());
+  std::ranges::stable_sort(sorted, std::ranges::greater(), [](const auto& entry) { return entry.second; });
+  Table table("rll");
+  for (const auto& [name, count] : sorted) {
+    table.add({std::to_string(count), name, summary.unsupported.contains(name) ? "not supported" : ""});
+  }
+  const char* advice = "--plugin loads custom operators, and `minirt new-op` starts them.\n";
+  return table.text("  ") + (summary.unsupported.empty() ? "" : advice);
+}
+
+}  // namespace
+
+std::string graph_text(const Graph& graph) {
+  const GraphSummary summary(graph);
+  std::vector<std::string> opsets;
+  for (const OpsetInfo& opset : graph.opsets())
+    opsets.push_back(printable(domain_name(opset)) + format(" %d", opset.version));
+  return "opsets: " + join(opsets, ", ") + "\nweights: " + format_bytes(summary.weight_bytes) + "\ninputs:\n" +
+         tensors_text(graph.inputs()) + "outputs:\n" + tensors_text(graph.outputs()) + "operators, in " +
+         counted(summary.nodes, "node") + ":\n" + operators_text(summary);
+}
+
+Json::Members graph_json(const Graph& graph) {
+  const GraphSummary summary(graph);
+  Json::Members opsets;
+  for (const OpsetInfo& opset : graph.opsets()) opsets.emplace_back(domain_name(opset), opset.version);
+  return {{"opsets", Json::object(opsets)},
+          {"inputs", tensors_json(graph.inputs())},
+          {"outputs", tensors_json(graph.outputs())},
+          {"nodes", summary.nodes},
+          {"operators", Json::object({summary.operators.begin(), summary.operators.end()})},
+          {"unsupported", Json::array({summary.unsupported.begin(), summary.unsupported.end()})},
+          {"weight_bytes", summary.weight_bytes}};
+}
+
+}  // namespace minirt::cli

@@ -1,0 +1,14 @@
+// Shows what a model file holds, whether or not it can run: its interface, operators and weights.
+#pragma once
+
+#include <string>
+
+#include "minirt/graph.hpp"
+#include "support/json.h"
+
+namespace minirt::cli {
+
+std::string graph_text(const Graph& graph);
+Json::Members graph_json(const Graph& graph);
+
+}  // namespace minirt::cli

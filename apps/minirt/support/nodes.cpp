@@ -1,0 +1,28 @@
+// Walks and names nodes.
+#include "support/nodes.h"
+
+namespace minirt::cli {
+
+void for_each_node(const std::vector<NodeInfo>& nodes, const std::function<void(const NodeInfo&)>& visit) {
+  for (const NodeInfo& node : nodes) {
+    visit(node);
+    for (const SubgraphInfo& subgraph : node.subgraphs) for_each_node(subgraph.nodes, visit);
+  }
+}
+
+bool is_plugin_node(const NodeInfo& node) { return node.domain.empty() && node.op_type == "Plugin"; }
+
+std::string string_attribute(const NodeInfo& node, const std::string& name) {
+  for (const Attribute& attribute : node.attributes) {
+    const auto* text = std::get_if<std::string>(&attribute.value);
+    if (attribute.name == name && text != nullptr) return *text;
+  }
+  return "";
+}
+
+std::string operator_name(const NodeInfo& node) {
+  if (is_plugin_node(node)) return "Plugin(" + string_attribute(node, "name") + ")";
+  return node.domain.empty() ? node.op_type : node.domain + "::" + node.op_type;
+}
+
+}  // namespace minirt::cli

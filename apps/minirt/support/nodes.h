@@ -1,0 +1,22 @@
+// Looks at the nodes of a Graph.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "minirt/graph.hpp"
+
+namespace minirt::cli {
+
+/// Visits the nodes of subgraphs too.
+void for_each_node(const std::vector<NodeInfo>& nodes, const std::function<void(const NodeInfo&)>& visit);
+
+bool is_plugin_node(const NodeInfo& node);
+/// The value of a string attribute, or "".
+std::string string_attribute(const NodeInfo& node, const std::string& name);
+
+/// "Conv", "my_ops::fps", "Plugin(MYSELU)".
+std::string operator_name(const NodeInfo& node);
+
+}  // namespace minirt::cli
