@@ -1,0 +1,19 @@
+# Whole models with their expected outputs, judged by `minirt test`.
+#   core     PyTorch exports with Plugin, Requant and Resize
+#   custom   models that need the example operators, or a rarer Plugin
+#   traps    corners where runtimes and optimizers go wrong; why.txt says which
+#   bad      broken models and inputs; error.txt says what the message must name
+
+function(minirt_add_cases name folder)
+  add_test(NAME cases/${name} COMMAND minirt_cli test ${folder} ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+foreach(folder core custom traps bad)
+  set(plugin "")
+  if(folder STREQUAL "custom")
+    set(plugin --plugin $<TARGET_FILE:my_ops>)
+  endif()
+  minirt_add_cases(${folder} ${folder} ${plugin})
+  minirt_add_cases(${folder}_as_written ${folder} ${plugin} --no-optimize --isa reference)
+endforeach()
+minirt_add_cases(stripes ${PROJECT_SOURCE_DIR}/apps/examples/stripes)
