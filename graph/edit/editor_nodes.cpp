@@ -156,6 +156,7 @@ void Editor::add_node(const Operation& operation, const Names& outputs) {
   ir::Node& node = make_node(recipe, *scope);
   for (const std::string& name : outputs) node.add_output(name);
   apply(recipe, node);
+  has_stale_order_ = has_stale_order_ || scope->owner() != nullptr;  // It may capture what is computed later.
 }
 
 void Editor::remove(const std::string& reference) {

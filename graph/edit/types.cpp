@@ -1,6 +1,7 @@
 #include "edit/types.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -65,13 +66,14 @@ void refine_types(ir::Model& model, const ir::Semantics& semantics, std::vector<
   fold_shape_arithmetic(copy, LenientSemantics(semantics));
   const LenientSemantics checker(semantics);
   passes::infer_types(*copy.graph, checker, passes::Purpose::File);
+  std::unordered_map<const ir::Node*, const ir::Node*> originals;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const ir::Value& folded = *copy.graph->outputs()[i];
     if (folded.type.dtype != DType::Undefined) values[i]->type = folded.type;
-    if (folded.type.dtype != DType::Undefined || !invalid_nodes.empty()) continue;
-    for (const auto& [node, error] : checker.invalid_nodes) {
-      if (node == folded.producer()) invalid_nodes.push_back({values[i]->producer(), error});
-    }
+    originals[folded.producer()] = values[i]->producer();
+  }
+  for (const auto& [node, error] : checker.invalid_nodes) {
+    if (originals.contains(node)) invalid_nodes.push_back({originals[node], error});
   }
 }
 

@@ -7,6 +7,9 @@
 
 namespace minirt::onnx {
 
+/// For one node or function. It is far above real use, and low enough for look-ups to be linear.
+inline constexpr int kMaxAttributes = 1000;
+
 /// The stated type or, as early files state none, that of the field which is set.
 proto::AttributeProto::AttributeType attribute_type(const proto::AttributeProto& message);
 

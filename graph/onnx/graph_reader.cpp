@@ -186,6 +186,7 @@ void GraphReader::add_node(proto::NodeProto& message, ir::Graph& graph) {
 
 void GraphReader::connect_node(proto::NodeProto& message, ir::Node& node) {
   ir::require(!node.op_type.empty(), "it names no operator");
+  ir::require(message.attribute_size() <= kMaxAttributes, "it has more than ", kMaxAttributes, " attributes");
   node.opset = opset_of(node.domain);
   for (const std::string& name : message.input()) {
     ir::Value* input = name.empty() ? nullptr : find(name);

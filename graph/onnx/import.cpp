@@ -50,7 +50,9 @@ void take_function(proto::FunctionProto& message, TensorReader& tensors, const i
   message.clear_attribute();
   function.carried = serialize(message);
   for (std::string& name : take_fields(function.carried, kFunctionOverloadField)) function.overload = std::move(name);
-  for (const std::string& bytes : take_fields(function.carried, kFunctionAttributeDefaultsField)) {
+  const std::vector<std::string> defaults = take_fields(function.carried, kFunctionAttributeDefaultsField);
+  ir::require(std::ssize(defaults) <= kMaxAttributes, "it has more than ", kMaxAttributes, " attributes");
+  for (const std::string& bytes : defaults) {
     proto::AttributeProto attribute;
     merge_fields(bytes, attribute);
     function.attribute_defaults.set(take_attribute(attribute, tensors));

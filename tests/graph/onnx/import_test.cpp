@@ -142,6 +142,7 @@ TEST_CASE("broken graphs are refused by name") {
       "tensor 'y' is defined twice, by node 'one' (Neg) and by node 'two' (Abs)");
   check_refused(model(input("x") + node("Neg", {"x"}, {"x"})), "by a graph input and by node");
   check_refused(model(node("Neg", {"ghost"}, {"y"})), "node 'y' (Neg): input 'ghost'");
+  check_refused(model(node("Neg", {}, {"y"}, fields(5, Names(1001)))), "more than 1000 attributes");
   check_refused(model(output("ghost")), "output 'ghost'");
   check_refused(model(node("If", {}, {"y"}, subgraph("b", node("Constant", {}, {"inner"}))) + output("inner")),
                 "output 'inner'");
