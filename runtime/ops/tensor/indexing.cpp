@@ -110,7 +110,7 @@ void emit_gather(PrepareContext& node, const Operand& x, int64_t repeats, const 
 void allocate_and_gather(RunContext& run, const Operand& x, int axis, std::span<int64_t> positions, const Operand& y) {
   Shape shape = x.shape;
   shape[axis] = std::ssize(positions);
-  if (!ir::is_concrete(y.shape)) run.allocate(y, shape);
+  run.allocate(y, shape);
   const int64_t length = ir::element_count(shape.slice(axis + 1));
   for (int64_t& position : positions) position *= length;
   gather(run, x, ir::element_count(shape.slice(0, axis)), positions, length, y);

@@ -39,7 +39,7 @@ void gather(RunContext& run, const Operand& x, int64_t repeats, std::span<const 
 /// Emits a kernel that does so.
 void emit_gather(PrepareContext& node, const Operand& x, int64_t repeats, const Blocks& blocks, const Operand& y);
 
-/// Gives `y` its shape if that is open, and fills it with the slices of the dense `x` at `positions` along `axis`.
+/// Gives `y` its shape, and fills it with the slices of the dense `x` at `positions` along `axis`.
 /// The positions are overwritten.
 void allocate_and_gather(RunContext& run, const Operand& x, int axis, std::span<int64_t> positions, const Operand& y);
 

@@ -36,7 +36,7 @@ class NonZero final : public Operator {
     node.emit({"non_zero"}, [=, y = node.output(0)](RunContext& run) {
       const std::span<int64_t> positions = true_positions(run, x, scratch);
       const int64_t count = std::ssize(positions);
-      if (!ir::is_concrete(y.shape)) run.allocate(y, {x.rank(), count});
+      run.allocate(y, {x.rank(), count});
       for (int axis = x.rank() - 1; axis >= 0; --axis) {
         int64_t* index = run.data<int64_t>(y) + (axis * count);
         for (int64_t& position : positions) {

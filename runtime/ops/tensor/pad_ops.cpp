@@ -132,8 +132,8 @@ class Pad final : public Operator {
     const std::optional<Integers> pads = pads_.get(node);
     const std::optional<Integers> listed = IntegerList(3).get(node);
     const Dims axes = node.has_input(3) && listed ? ir::normalize_axes(*listed, x.rank()) : all_axes(x.rank());
-    std::vector<Placement> result;
-    for (int axis = 0; axis < x.rank(); ++axis) result.push_back(place(axes.contains(axis) ? kUnknown : x[axis], 0, 0));
+    std::vector<Placement> result(x.size());
+    for (int axis = 0; axis < x.rank(); ++axis) result[axis] = place(axes.contains(axis) ? kUnknown : x[axis], 0, 0);
     if (!pads || !listed) return result;
     require(pads->size() == 2 * axes.size(), "pads ", *pads, " must have two numbers for each of ", axes.rank(),
             " axes");

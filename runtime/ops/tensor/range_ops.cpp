@@ -35,7 +35,7 @@ void emit_range(PrepareContext& node) {
     const T start = *run.data<const T>(inputs[0]);
     const T delta = *run.data<const T>(inputs[2]);
     const int64_t length = range_length(start, *run.data<const T>(inputs[1]), delta);
-    if (!ir::is_concrete(y.shape)) run.allocate(y, {length});
+    run.allocate(y, {length});
     using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
     T* values = run.data<T>(y);
     for (int64_t i = 0; i < length; ++i) values[i] = static_cast<T>(start + (static_cast<Wrapping>(i) * delta));

@@ -95,7 +95,7 @@ class TopK final : public Operator {
 /// Gives the open 1-d output `y`, if it is present, these contents.
 void store_list(RunContext& run, const int64_t* values, int64_t count, const Operand& y) {
   if (!y) return;
-  if (!ir::is_concrete(y.shape)) run.allocate(y, {count});
+  run.allocate(y, {count});
   std::copy_n(values, count, run.data<int64_t>(y));
 }
 

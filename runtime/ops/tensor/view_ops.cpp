@@ -82,8 +82,8 @@ class Slice final : public Operator {
     const std::optional<Integers> ends = ends_.get(node);
     const std::optional<Integers> steps = steps_.get(node);
     const Dims axes = sliced_axes(node);
-    std::vector<Run> runs;
-    for (int axis = 0; axis < x.rank(); ++axis) runs.push_back({.length = axes.contains(axis) ? kUnknown : x[axis]});
+    std::vector<Run> runs(x.size());
+    for (int axis = 0; axis < x.rank(); ++axis) runs[axis].length = axes.contains(axis) ? kUnknown : x[axis];
     if (!starts || !ends || !steps || !axes_.get(node)) return runs;
 
     require(starts->size() == axes.size() && ends->size() == axes.size() &&
