@@ -9,7 +9,7 @@
 namespace minirt::draw {
 namespace {
 
-constexpr std::size_t kLongestText = 48;
+constexpr std::size_t kLongestText = 90;
 constexpr std::size_t kLongestList = 8;
 
 /// The bytes in the printable UTF-8 character that `text` starts with, or 0.
@@ -45,7 +45,10 @@ std::string list_text(const std::vector<T>& items, bool is_scalar) {
   return is_scalar ? joined : ir::text("[", joined, items.size() > kLongestList ? ",...]" : "]");
 }
 
-bool is_short(const ir::Tensor& tensor) { return tensor.rank() <= 1 && tensor.size() <= std::int64_t{kLongestList}; }
+bool is_short(const ir::Tensor& tensor) {
+  const std::size_t longest = ir::kFloats.contains(tensor.dtype()) ? kLongestList / 2 : kLongestList;
+  return tensor.rank() <= 1 && static_cast<std::size_t>(tensor.size()) <= longest;
+}
 
 std::string tensor_text(const ir::Tensor& tensor) {
   if (!is_short(tensor)) return ir::describe({tensor.dtype(), tensor.shape()});
