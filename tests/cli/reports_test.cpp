@@ -1,0 +1,142 @@
+// The commands that report: bench, inspect, test and ops.
+#include <doctest/doctest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "workspace.h"
+
+namespace minirt::test {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* kConvolution =
+    "input image: float32[?,3,8,8]; const w: float32[4,3,1,1] = random; c = Conv(image, w); y = Relu(c); output y";
+
+Json step_of(const Json& plan, const std::string& operation) {
+  for (const Json& step : plan.at("steps")) {
+    if (step.at("operation") == operation) return step;
+  }
+  FAIL("no step ", operation, " in ", plan.dump());
+  return {};
+}
+
+TEST_CASE_FIXTURE(Workspace, "bench makes up inputs, and reports one JSON object") {
+  save_model("m.onnx", kConvolution);
+  const Outcome outcome = run_minirt({"bench", "m.onnx", "--runs", "3", "--json"});
+  check_holds(outcome.err, "is taken as [1,3,8,8]");
+  const Json report = Json::parse(outcome.out);
+  CHECK(report.at("runs") == 3);
+  for (const char* key : {"load_ms", "median_ms", "peak_rss_mb"}) CHECK(report.at(key) > 0);
+  CHECK(report.at("min_ms") <= report.at("median_ms"));
+  CHECK(report.at("median_ms") <= report.at("max_ms"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "bench --profile gives each step's kernel, work and time") {
+  save_model("m.onnx", kConvolution);
+  const Json report =
+      Json::parse(succeeds({"bench", "m.onnx", "--runs", "2", "--profile", "--json", "--shape", "image=5x3x8x8"}));
+  const Json step = step_of(report.at("profile"), "Conv+Relu");
+  CHECK(step.at("output_shape") == Json{5, 4, 8, 8});
+  CHECK(step.at("flops") == 2 * 5 * 4 * 8 * 8 * 3);
+  CHECK(step.at("ms") > 0);
+  const std::string table = succeeds({"bench", "m.onnx", "--runs", "2", "--profile"});
+  check_holds(table, "GFLOP/s");
+  check_holds(table, step.at("kernel").get<std::string>());
+}
+
+TEST_CASE_FIXTURE(Workspace, "inspect shows the interface, the operators and the plan") {
+  save_model("m.onnx", kConvolution);
+  check_holds(succeeds({"inspect", "m.onnx"}), "inputs:\n  image  float32[?,3,8,8]\n");
+  const Json report = Json::parse(succeeds({"inspect", "m.onnx", "--json", "--plan"}));
+  CHECK(report.at("outputs").at(0).at("shape") == Json{nullptr, 4, 8, 8});
+  CHECK(report.at("operators") == Json{{"Conv", 1}, {"Relu", 1}});
+  CHECK(report.at("weight_bytes") == 48);
+  CHECK(step_of(report.at("plan"), "Conv+Relu").at("device") == "cpu");
+  CHECK(succeeds({"inspect", "m.onnx", "--plan", "--no-optimize"}).find("Conv+Relu") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Workspace, "inspect --dot draws the graph after optimization, or as written") {
+  save_model("m.onnx", "input x: float32[2]; a = Identity(x); y = Relu(a); output y");
+  check_holds(succeeds({"inspect", "m.onnx", "--dot", "--no-optimize"}), "Identity");
+  const std::string drawing = succeeds({"inspect", "m.onnx", "--dot"});
+  CHECK(drawing.starts_with("digraph"));
+  CHECK(drawing.find("Identity") == std::string::npos);
+  check_fails({"inspect", "m.onnx", "--dot", "--json"}, 2, "exclude each other");
+}
+
+TEST_CASE_FIXTURE(Workspace, "inspect works on a model that cannot run, and its names stay text") {
+  ir::Model model = parse_model("opset 1 mine; input x: float32[1]; y = mine.Thing(x); output y");
+  model.graph->inputs()[0]->name = "\"名\\\n\x7f\xff";
+  save_model("m.onnx", model);
+  const Json report = Json::parse(succeeds({"inspect", "m.onnx", "--json"}));
+  CHECK(report.at("inputs").at(0).at("name") == "\"名\\\n\x7f\xef\xbf\xbd");
+  CHECK(report.at("unsupported") == Json::array({"mine::Thing"}));
+  const std::string text = succeeds({"inspect", "m.onnx"});
+  check_holds(text, R"("名\\x0a\x7f\xff)");
+  check_holds(text, "mine::Thing  not supported");
+}
+
+/// A case in which Identity gets `given` and must give `expected`.
+void save_case(const std::string& folder, const std::string& type, const std::string& given,
+               const std::string& expected) {
+  save_model(folder + "/model.onnx", "input x: " + type + "; y = Identity(x); output y");
+  save_tensor(folder + "/test_data_set_0/input_0.pb", type + given);
+  save_tensor(folder + "/test_data_set_0/output_0.pb", type + expected);
+}
+
+TEST_CASE_FIXTURE(Workspace, "test judges by the element, the largest element and tolerance.txt") {
+  save_case("good/relative", "float32", "[1]{1000.9}", "[1]{1000}");
+  save_case("good/deep/largest", "float32", "[2]{1000,0.09}", "[2]{1000,0}");
+  save_case("good/special", "float32", "[2]{nan,inf}", "[2]{nan,inf}");
+  save_case("good/wide", "float32", "[1]{1.4}", "[1]{1}");
+  save_text("good/wide/tolerance.txt", "0.5\n");
+  CHECK(succeeds({"test", "good"}) == "4 passed, 0 failed\n");
+
+  save_case("bad/relative", "float32", "[1]{1001.2}", "[1]{1000}");
+  save_case("bad/largest", "float32", "[3]{inf,1000,0.11}", "[3]{inf,1000,0}");
+  save_case("bad/nan", "float32", "[1]{nan}", "[1]{1}");
+  save_case("bad/infinite", "float32", "[1]{1}", "[1]{inf}");
+  save_case("bad/integer", "int64", "[1]{9007199254740993}", "[1]{9007199254740992}");
+  save_case("bad/shape", "float32", "[1]{1}", "[]{1}");
+  save_case("bad/exact", "float32", "[1]{1.0000001}", "[1]{1}");
+  save_text("bad/exact/tolerance.txt", "0");
+  save_model("bad/no_data/model.onnx", kConvolution);
+  const Outcome outcome = run_minirt({"test", "good", "bad"});
+  CHECK(outcome.status == 1);
+  check_holds(outcome.out, "FAIL largest: test_data_set_0/output_0.pb: 1 of 3 differ; at [2]");
+  check_holds(outcome.out, "4 passed, 8 failed\n");
+  check_fails({"test", "good/wide/test_data_set_0"}, 1, "no folder in it holds a model.onnx");
+}
+
+TEST_CASE_FIXTURE(Workspace, "test excuses known failures, and only those") {
+  save_case("cases/one", "float32", "[1]{1}", "[1]{2}");
+  save_case("cases/one_more", "float32", "[1]{1}", "[1]{2}");
+  save_text("known.txt", "# one_more\none: the reason\n");
+  check_holds(run_minirt({"test", "cases", "--known-failures", "known.txt"}).out,
+              "0 passed, 1 failed, 1 known failure\n");
+  save_text("more.txt", "one_more\n");
+  succeeds({"test", "cases", "--known-failures", "known.txt", "--known-failures", "more.txt"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "test wants a case with error.txt refused, in words that its folder does not supply") {
+  save_text("truncated/model.onnx", "");
+  save_text("truncated/error.txt", "Anything.\nwords: model.onnx EMPTY\n");
+  succeeds({"test", "truncated"});
+  save_text("truncated/error.txt", "words: truncated");
+  check_holds(run_minirt({"test", "truncated"}).out, "the message lacks 'truncated'");
+
+  save_model("fine/model.onnx", "input x: float32[1]; y = Neg(x); output y");
+  save_tensor("fine/input_0.npy", "float32[1]{1}");
+  save_text("fine/error.txt", "words:");
+  check_holds(run_minirt({"test", "fine"}).out, "should have been refused");
+}
+
+TEST_CASE_FIXTURE(Workspace, "the operator table in the docs is the registry's") {
+  check_holds(succeeds({"ops"}), "\ncom.microsoft::Gelu ");
+  const bool is_current = succeeds({"ops", "--markdown"}) == read_text(source_path("docs/operators.md"));
+  CHECK_MESSAGE(is_current, "run: build/minirt ops --markdown > docs/operators.md");
+}
+
+}  // namespace
+}  // namespace minirt::test

@@ -1,0 +1,18 @@
+# What can be checked of embedding without installing. check.sh does the rest.
+
+add_test(NAME embedding/exports COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:minirt_shared>
+                                        ${PROJECT_SOURCE_DIR}/include/minirt ${CMAKE_NM} ${CMAKE_READELF})
+
+set(stripes ${PROJECT_SOURCE_DIR}/apps/examples/stripes)
+foreach(program embed embed_c)
+  add_test(NAME embedding/${program} COMMAND ${program} ${stripes}/model.onnx ${stripes}/input.npy)
+  set_tests_properties(embedding/${program} PROPERTIES PASS_REGULAR_EXPRESSION "^direction: 0\\.9246[0-9]* 2\\.55")
+endforeach()
+
+# Each public header compiles on its own in the oldest language that it promises.
+minirt_find_sources(headers ${PROJECT_SOURCE_DIR}/include/*.hpp)
+set(strict -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR}/include)
+add_test(NAME embedding/cxx17_headers COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fno-exceptions -fno-rtti ${strict}
+                                              -xc++-header ${headers})
+add_test(NAME embedding/c99_headers COMMAND ${CMAKE_C_COMPILER} -std=c99 ${strict} -xc-header minirt.h plugin.h
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/include/minirt)
