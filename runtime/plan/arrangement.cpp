@@ -128,6 +128,7 @@ class Arrangement final : public NodeContext<LayoutContext> {
       const Buffer& source = flow().buffer_of(flow().home(term(0)));
       if (source.on_device && source.dtype == DType::Float32) return DType::Float32;
     }
+    if (node().label != nullptr && node().label->feeds_requant) return DType::Float32;
     return flow().environment().backend(on_device).float_type();
   }
 

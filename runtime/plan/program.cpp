@@ -17,6 +17,23 @@ NodeLabel origin_of(const ir::Value& value) {
   return {value.name, value.is_graph_input() ? "input" : "initializer"};
 }
 
+bool is_requant(const Instruction& instruction) {
+  const auto function = instruction.op.op ? instruction.op.op->as_unary() : std::nullopt;
+  return function && function->op == kernels::UnaryOp::Requant;
+}
+
+void mark_what_feeds_requant(Program& program) {
+  std::vector<bool> feeds(program.slots.size());
+  for (auto instruction = program.code.rbegin(); instruction != program.code.rend(); ++instruction) {
+    instruction->label.feeds_requant =
+        std::ranges::any_of(instruction->outputs, [&](SlotId slot) { return slot != kNoSlot && feeds[slot]; });
+    if (!instruction->label.feeds_requant && !is_requant(*instruction)) continue;
+    for (const SlotId slot : instruction->inputs) {
+      if (slot != kNoSlot) feeds[slot] = true;
+    }
+  }
+}
+
 }  // namespace
 
 std::string NodeLabel::describe() const { return ir::text("node '", name, "' (", operation, ")"); }
@@ -34,6 +51,7 @@ class ProgramCompiler::Unit {
                             });
     add_nodes(graph);
     program_.outputs = read(graph.outputs());
+    mark_what_feeds_requant(program_);
     return std::move(program_);
   }
 

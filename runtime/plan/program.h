@@ -21,6 +21,8 @@ struct NodeLabel {
   std::string name;
   /// The operator, with what was fused into it.
   std::string operation;
+  /// Whether a Requant depends on its result. That is bit-exact only if nothing before it is rounded to float16.
+  bool feeds_requant = false;
 
   /// "node 'stem/conv' (Conv+Relu)".
   std::string describe() const;

@@ -48,7 +48,6 @@ class Conv final : public Operator {
     if (node.has_input(kBiasInput)) node.read_as(kBiasInput, DType::Float32);
     if (node.has_input(kResidualInput)) node.read(kResidualInput, image);
     node.write(0, image);
-    keep_requant_exact(node, epilogue_);
   }
 
   void prepare(PrepareContext& node) const override {

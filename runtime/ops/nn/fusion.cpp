@@ -10,13 +10,6 @@ kernels::Epilogue read_epilogue(const Attributes& attributes, Form form) {
   return {read_unary(attributes, "activation_"), read_unary(attributes, "after_residual_")};
 }
 
-void keep_requant_exact(LayoutContext& node, const kernels::Epilogue& epilogue) {
-  constexpr auto kRequant = kernels::UnaryOp::Requant;
-  if (epilogue.activation.op != kRequant && epilogue.after_residual.op != kRequant) return;
-  for (const int input : {0, 1, kResidualInput}) node.read_as(input, DType::Float32);
-  node.write_as(0, DType::Float32);
-}
-
 Shape broadcast_with_input(const TypeContext& node, int input, const Shape& product) {
   return node.has_input(input) ? ir::broadcast(product, node.shape(input)) : product;
 }

@@ -17,9 +17,6 @@ inline constexpr int kResidualInput = 3;
 /// The attributes "activation_*" and "after_residual_*" of a fused node. A standard node has an empty epilogue.
 kernels::Epilogue read_epilogue(const Attributes& attributes, Form form);
 
-/// Requant must be exact, so a node whose epilogue has one works in float32 even on a float16 device.
-void keep_requant_exact(LayoutContext& node, const kernels::Epilogue& epilogue);
-
 /// `product` broadcast with the input, if the node has it.
 Shape broadcast_with_input(const TypeContext& node, int input, const Shape& product);
 

@@ -89,7 +89,6 @@ class MatMul final : public Operator {
       node.read(kResidualInput, Layout::dense(node.rank(kResidualInput), Gaps::OutsideRows));
     }
     node.write(0, Layout::dense(node.output_shape(0).rank(), Gaps::BetweenRows));
-    keep_requant_exact(node, epilogue_);
   }
 
   void prepare(PrepareContext& node) const override {

@@ -89,6 +89,16 @@ TEST_CASE_FIXTURE(EmulatedMachine, "Requant is exact in float16 mode too, alone 
   }
 }
 
+TEST_CASE_FIXTURE(EmulatedMachine, "only what leads to a Requant gives up float16") {
+  check_on_device(R"(
+    input x: float32[1,8,4,4]
+    a = Conv(x, float32[8,8,1,1] random)
+    q = Requant(a, scale=4.0, shift=0)
+    y = Conv(q, float32[8,8,1,1] random)
+    output y)",
+                  {"conv_gemm_f32", "conv_gemm_f16"});
+}
+
 TEST_CASE_FIXTURE(EmulatedMachine, "scalars beyond the range of float16 keep their value") {
   constexpr std::string_view kMasking = R"(
     input x: float32[4]
