@@ -4,6 +4,8 @@
 //
 // TEXT selects the layers whose names contain it. With --cold the weights come from memory, as in a large model.
 // A star marks the method that is chosen. Winograd's rate counts the multiplications that it saves.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -33,6 +35,8 @@ constexpr Layer kLayers[] = {
     {"first/mobilenet", 224, 224, 3, 32, 3, 2},
     {"first/unet", 256, 256, 3, 16, 3},
     {"first/vit", 224, 224, 3, 192, 16, 16},
+    {"3x3/32x16", 32, 32, 16, 16, 3},
+    {"3x3/32x48", 32, 32, 48, 16, 3},
     {"3x3/256x16", 256, 256, 16, 16, 3},
     {"3x3/256x48", 256, 256, 48, 16, 3},
     {"3x3/80x32-silu", 80, 80, 32, 32, 3, 1, 1, 1, UnaryOp::Swish},
@@ -101,8 +105,12 @@ ConvParams params_of(const Layer& layer) {
 
 using Floats = std::unique_ptr<float, decltype(&std::free)>;
 
+// On huge pages, as the library's large tensors are.
 Floats make_floats(int64_t count) {
-  Floats floats(static_cast<float*>(std::aligned_alloc(64, ((count / 16) + 1) * 64)), &std::free);
+  constexpr std::size_t kHugePage = 2 << 20;
+  const std::size_t bytes = ((count * sizeof(float) / kHugePage) + 1) * kHugePage;
+  Floats floats(static_cast<float*>(std::aligned_alloc(kHugePage, bytes)), &std::free);
+  madvise(floats.get(), bytes, MADV_HUGEPAGE);
   for (int64_t i = 0; i < count; ++i) floats.get()[i] = static_cast<float>((i % 17) - 8) / 16;
   return floats;
 }
@@ -187,6 +195,7 @@ void time_layer(const Layer& layer, const MatrixKernels& kernels, double peak, b
   const ConvMethod chosen = layer.transposed ? ConvMethod::Transposed : kernels.choose_conv_method(params);
   std::vector<ConvMethod> methods = {chosen};
   if (kernels.suits_winograd(params)) methods = {ConvMethod::Panels, ConvMethod::Winograd2, ConvMethod::Winograd4};
+  if (getenv("W4") && kernels.suits_winograd(params)) methods = {ConvMethod::Winograd4};
   if (layer.outputs < 16) methods = {ConvMethod::Panels, ConvMethod::Dots};
   std::printf("%-24s", layer.name);
   for (const ConvMethod method : methods) {

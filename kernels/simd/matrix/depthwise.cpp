@@ -35,11 +35,11 @@ template <int kTaps, int kStride, typename Load>
 MINIRT_INLINE void slide(Vec (&sums)[kTilePixels], const Vec (&weights)[kTaps], const float* x, int64_t offset,
                          int64_t step, int64_t length, const Load& load_channels) {
 #pragma GCC unroll 32
-  for (int input = 0; input < ((kTilePixels - 1) * kStride) + kTaps; ++input, offset += step) {
+  for (int input = 0; input < ((kTilePixels - 1) * kStride) + kTaps; ++input, offset = opaque(offset + step)) {
     if (!is_inside(offset, length)) [[unlikely]] {
       continue;
     }
-    const Vec value = load_channels(x + offset);
+    const Vec value = in_register(load_channels(x + offset));
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < kTilePixels; ++pixel) {
       const int tap = input - (pixel * kStride);
@@ -69,14 +69,11 @@ void convolve_tile(const Tile& tile) {
       for (int64_t tap = 0; tap < (kTaps == 1 ? width.kernel : 1); ++tap) {
         Vec weights[kTaps];
         for (int i = 0; i < kTaps; ++i) weights[i] = load_channels(line->weight + ((tap + i) * channels) + channel);
-        slide<kTaps, kStride>(sums, weights, line->x + channel, offset + (tap * width.dilation * pixel_stride), step,
-                              length, load_channels);
+        slide<kTaps, kStride>(sums, weights, opaque(line->x + channel), offset + (tap * width.dilation * pixel_stride),
+                              step, length, load_channels);
       }
     }
-#pragma GCC unroll 8
-    for (int pixel = 0; pixel < kTilePixels; ++pixel) {
-      if (pixel < tile.count) target.put(pixel, channel, sums[pixel], count);
-    }
+    target.put(0, tile.count, channel, sums, count);
   }
 }
 

@@ -21,7 +21,7 @@ int64_t depth_of(const ConvParams& params) { return group_inputs(params) * tap_c
 int64_t block_rows(const ConvParams& params) {
   const int64_t weights = larger(depth_of(params) * params.output_channels, 1);
   const int64_t rows = weights <= kCachedFloats ? kCachedFloats / weights : kCachedFloats / group_inputs(params);
-  return smaller(larger(rows / kRowQuantum, 3), 9) * kRowQuantum;
+  return KNOB(MC, smaller(larger(rows / kRowQuantum, 3), 9) * kRowQuantum);
 }
 
 void plan_tasks(ProductPlan& plan, int64_t parts, int threads) {
@@ -61,7 +61,7 @@ MINIRT_INLINE void run_tasks(const ProductPlan& plan, const ProductData& data, f
 void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
   const Panels panels(group_outputs(plan.params));
   const int64_t depth = depth_of(plan.params);
-  const bool prefetch = plan.packed_size > kCachedFloats || plan.row_blocks == 1;
+  const bool prefetch = KNOB(P, plan.packed_size > kCachedFloats || plan.row_blocks == 1);
   run_tasks(plan, data, scratch, {first, last}, panels.count(),
             [&](const Rows& rows, const Task& task, const Target& target) {
               const float* weight = data.weight + (task.group * panels.padded_columns() * depth);
@@ -120,7 +120,8 @@ bool prefers_dots(const ConvParams& params) {
   const int64_t length = Patches::segment_taps(params) * group_inputs(params);
   const int64_t segments = tap_count(params.window) / Patches::segment_taps(params);
   const int64_t outputs = group_outputs(params);
-  return outputs < kLanes && outputs * ((3 * segments * divide_up(length, kLanes) / 2) + 4) < segments * length;
+  return outputs < kLanes &&
+         outputs * ((3 * segments * divide_up(length, kLanes) / 2) + (kLanes / 2) + 2) < segments * length;
 }
 
 void plan_unpacked_dots(ProductPlan& plan, int threads) {

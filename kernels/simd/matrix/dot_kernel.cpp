@@ -17,7 +17,9 @@ struct Dots {
 template <int kHeight, int kWidth>
 MINIRT_INLINE void accumulate(Vec (&sums)[kHeight][kWidth], const float* const* x, int64_t offset, const float* weight,
                               int64_t column_stride, int64_t count) {
-  const auto load_run = [=](const float* run) { return count == kLanes ? load(run) : load_partial(run, count); };
+  const auto load_run = [=](const float* run) {
+    return in_register(count == kLanes ? load(run) : load_partial(run, count));
+  };
   Vec w[kWidth];
   for (int column = 0; column < kWidth; ++column) w[column] = load_run(weight + (column * column_stride));
   for (int row = 0; row < kHeight; ++row) {
@@ -50,23 +52,16 @@ MINIRT_INLINE void multiply_tile(const Dots& dots, int64_t first_row, const floa
   }
 }
 
-// Computes the columns from `column` on in strips of kWidth, and returns the first that is left over.
+// Takes the columns in strips of kWidth, and what is left over in narrower ones.
 template <int kHeight, int kWidth>
-int64_t multiply_strips(const Dots& dots, Range rows, const float* weight, Range columns, const Target& target) {
+void multiply_strips(const Dots& dots, Range rows, const float* weight, Range columns, const Target& target) {
   for (; columns.size() >= kWidth; columns.begin += kWidth) {
     const Target strip = target.at(0, columns.begin);
     for (int64_t row = rows.begin; row < rows.end; row += kHeight) {
       multiply_tile<kHeight, kWidth>(dots, row, weight + (columns.begin * dots.column_stride), strip);
     }
   }
-  return columns.begin;
-}
-
-template <int kHeight, int kWidth>
-void multiply_rows(const Dots& dots, Range rows, const float* weight, int64_t columns, const Target& target) {
-  if (rows.size() == 0) return;
-  const int64_t done = multiply_strips<kHeight, kWidth>(dots, rows, weight, {0, columns}, target);
-  multiply_strips<kHeight, 1>(dots, rows, weight, {done, columns}, target);
+  if constexpr (kWidth > 1) multiply_strips<kHeight, kWidth / 2>(dots, rows, weight, columns, target);
 }
 
 }  // namespace
@@ -75,8 +70,8 @@ void multiply_by_columns(const Rows& rows, const float* weight, int64_t column_s
                          const Target& target) {
   const Dots dots{rows, column_stride, alpha};
   const int64_t whole = rows.count / kTileHeight * kTileHeight;
-  multiply_rows<kTileHeight, kTileWidth>(dots, {0, whole}, weight, columns, target);
-  multiply_rows<1, 4>(dots, {whole, rows.count}, weight, columns, target);
+  if (whole > 0) multiply_strips<kTileHeight, kTileWidth>(dots, {0, whole}, weight, {0, columns}, target);
+  if (whole < rows.count) multiply_strips<1, 4>(dots, {whole, rows.count}, weight, {0, columns}, target);
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA

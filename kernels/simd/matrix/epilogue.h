@@ -3,6 +3,7 @@
 
 #include "simd/activation.h"
 #include "simd/matrix/geometry.h"
+#include "simd/matrix/registers.h"
 
 namespace minirt::kernels::MINIRT_ISA {
 
@@ -32,10 +33,32 @@ struct Target {
     return bias == nullptr ? Vec(0.0F) : load_partial(bias + column, count);
   }
 
-  /// `sum` includes the bias.
+  /// Writes `sums`, which include the bias, to the rows from `first` on, but to no more than `rows` of them.
+  template <int kRows>
+  MINIRT_INLINE void put(int64_t first, int64_t rows, int64_t column, Vec (&sums)[kRows], int64_t count) const {
+    if (addend != nullptr) {
+      const float* next = addend + (first * addend_stride) + column;
+#pragma GCC unroll 8
+      for (int i = 0; i < kRows; ++i, next = opaque(next + addend_stride)) {
+        if (i < rows) sums[i] += load_partial(next, count);
+      }
+    }
+    if (clamps) {
+      for (Vec& sum : sums) sum = clamp(sum);
+    }
+    float* next = y + (first * y_stride) + column;
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i, next = opaque(next + y_stride)) {
+      if (i >= rows) [[unlikely]] {
+        break;
+      }
+      store_partial(next, sums[i], count);
+    }
+  }
+
   MINIRT_INLINE void put(int64_t row, int64_t column, Vec sum, int64_t count) const {
-    if (addend != nullptr) sum += load_partial(addend + (row * addend_stride) + column, count);
-    store_partial(y + (row * y_stride) + column, clamp(sum), count);
+    Vec sums[] = {sum};
+    put(row, 1, column, sums, count);
   }
 };
 

@@ -5,7 +5,7 @@ namespace minirt::kernels::MINIRT_ISA {
 namespace {
 
 // A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
-constexpr int64_t kSliceDepth = 320;
+#define kSliceDepth KNOB(KC, 320)
 
 // Besides its sums a tile needs a row of weights, a broadcast element, and a product where multiplying and adding
 // are two instructions. Each row's pointer takes a general register, which limits them to eight.
@@ -13,6 +13,9 @@ constexpr int tile_height(int width) {
   const int spare = kRegisters == 16 && kLanes == 4 ? 2 : 1;
   return static_cast<int>(smaller((kRegisters - width - spare) / width, 8));
 }
+
+// The prefetches for each two rows of a panel, such that three tiles between them fetch as much as one reads.
+constexpr int prefetch_count(int width) { return static_cast<int>(divide_up(2 * width * kLanes, 3 * kLineFloats)); }
 
 // One slice of a panel, and the part of the rows that meets it.
 struct Slice {
@@ -33,6 +36,7 @@ class Tile {
     for (int v = 0; v < kWidth; ++v) {
       const Vec bias = slice.target.bias_at(v * kLanes, v + 1 < kWidth ? kLanes : slice.tail);
       for (int row = 0; row < kHeight; ++row) sums_[row][v] = bias;
+      for (int row = kHeight; row < kHeight + kOddRow; ++row) sums_[row][v] = Vec(0.0F);
     }
   }
 
@@ -46,15 +50,19 @@ class Tile {
       for (int row = 0; row < kHeight; ++row) x[row] = starts[row];
       int64_t k = rows.offset;
       for (const int64_t last = k + rows.length - 1; k < last; k += 2, weight += 2 * kWidth * kLanes) {
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-        prefetch += prefetch_step;
-        step(x, k, weight);
-        step(x, k + 1, weight + (kWidth * kLanes));
+        for (int i = 0; i < prefetch_count(kWidth); ++i, prefetch += prefetch_step) {
+          __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+        }
+        step(x, k, weight, sums_);
+        step(x, k + 1, weight + (kWidth * kLanes), sums_ + kOddRow);
       }
       if (rows.length % 2 != 0) {
-        step(x, k, weight);
+        step(x, k, weight, sums_);
         weight += kWidth * kLanes;
       }
+    }
+    for (int row = 0; row < kOddRow; ++row) {
+      for (int v = 0; v < kWidth; ++v) sums_[row][v] += sums_[kOddRow + row][v];
     }
   }
 
@@ -81,16 +89,19 @@ class Tile {
   }
 
  private:
-  MINIRT_INLINE void step(const float* const* x, int64_t k, const float* weight) {
+  // A small tile would wait for its own sums, so it keeps those of the odd steps apart, from this row on.
+  static constexpr int kOddRow = kHeight * kWidth <= 4 ? kHeight : 0;
+
+  MINIRT_INLINE static void step(const float* const* x, int64_t k, const float* weight, Vec (*sums)[kWidth]) {
     Vec w[kWidth];
     for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (v * kLanes));
     for (int row = 0; row < kHeight; ++row) {
       const Vec element(x[row][k]);
-      for (int v = 0; v < kWidth; ++v) sums_[row][v] = multiply_add(element, w[v], sums_[row][v]);
+      for (int v = 0; v < kWidth; ++v) sums[row][v] = multiply_add(element, w[v], sums[row][v]);
     }
   }
 
-  Vec sums_[kHeight][kWidth];
+  Vec sums_[kOddRow + kHeight][kWidth];
 };
 
 template <int kHeight, int kWidth>
@@ -119,10 +130,11 @@ void multiply_slice(Slice& slice, bool prefetch) {
   constexpr int kHeight = tile_height(kWidth);
   const int64_t rows = slice.rows.count;
   const int64_t tiles = divide_up(rows, kHeight);
-  if (prefetch) {
-    constexpr int64_t kStepBytes = 2 * kWidth * sizeof(Vec);
+  // Prefetching only some lines would keep the hardware from seeing the stream.
+  const int64_t step = divide_up(2 * kWidth * sizeof(Vec), tiles * prefetch_count(kWidth));
+  if (prefetch && step <= kLineFloats * int64_t{sizeof(float)}) {
     slice.prefetch += slice.rows.segments * slice.rows.length * kWidth * sizeof(Vec);
-    slice.prefetch_step = smaller(divide_up(kStepBytes, tiles), kLineFloats * sizeof(float));
+    slice.prefetch_step = step;
   }
   int64_t height = kHeight;
   while (tiles * (height - 1) >= rows) --height;

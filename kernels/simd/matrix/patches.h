@@ -10,8 +10,8 @@ namespace minirt::kernels::MINIRT_ISA {
 /// segment that is partly padding is copied.
 class Patches {
  public:
-  /// For blocks of up to `max_rows` pixels.
-  Patches(const ConvParams& params, int64_t max_rows, Scratch& scratch);
+  /// For blocks of up to `max_rows` pixels. Without `join_taps`, each tap is a segment.
+  Patches(const ConvParams& params, int64_t max_rows, Scratch& scratch, bool join_taps = true);
 
   /// The taps in a segment, if the input's pixels have no gaps between them.
   static int64_t segment_taps(const ConvParams& params);

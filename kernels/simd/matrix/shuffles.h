@@ -1,28 +1,15 @@
-// Moves elements between lanes.
+// Transposes vectors, and sums their lanes several at a time.
 #pragma once
 
-#include <utility>
-
-#include "simd/vec.h"
+#include "simd/lanes.h"
 
 namespace minirt::kernels::MINIRT_ISA {
-
-/// Lane i of the result is lane kPick(i) of `a` followed by `b`.
-template <auto kPick, int... kLane>
-MINIRT_INLINE Vec shuffle(Vec a, Vec b, std::integer_sequence<int, kLane...> /*lanes*/) {
-#ifdef __clang__
-  return from_floats(__builtin_shufflevector(to_floats(a), to_floats(b), kPick(kLane)...));
-#else
-  return from_floats(__builtin_shuffle(to_floats(a), to_floats(b), Ints{kPick(kLane)...}));
-#endif
-}
 
 /// Sees `a` over `b` as 2x2 matrices of blocks of kBlock lanes, and transposes each.
 template <int kBlock>
 MINIRT_INLINE void swap_blocks(Vec& a, Vec& b) {
-  constexpr auto kAll = std::make_integer_sequence<int, kLanes>();
-  const Vec upper = shuffle<[](int lane) { return (lane & kBlock) == 0 ? lane : kLanes + lane - kBlock; }>(a, b, kAll);
-  b = shuffle<[](int lane) { return (lane & kBlock) == 0 ? lane + kBlock : kLanes + lane; }>(a, b, kAll);
+  const Vec upper = shuffle(a, b, [](int lane) { return (lane & kBlock) == 0 ? lane : kLanes + lane - kBlock; });
+  b = shuffle(a, b, [](int lane) { return (lane & kBlock) == 0 ? lane + kBlock : kLanes + lane; });
   a = upper;
 }
 

@@ -1,8 +1,8 @@
 // 3x3 convolution by Winograd's method. A task transforms a block of input tiles, multiplies each point of the
 // transform by its own weights, a panel at a time, and transforms that panel back while all is still in the cache.
 #include "simd/matrix/methods.h"
-#include "simd/matrix/microkernel.h"
 #include "simd/matrix/pack.h"
+#include "simd/matrix/patches.h"
 #include "simd/matrix/winograd_transforms.h"
 
 namespace minirt::kernels::MINIRT_ISA {
@@ -12,17 +12,17 @@ constexpr int64_t kTaps = 9;
 // What a block's transformed inputs and products should not exceed, in floats.
 constexpr int64_t kBlockFloats = 96 * 1024;
 
-// The output, cut into squares.
-struct Tiling {
-  Tiling(const Window& window, int64_t side)
-      : across(divide_up(window.width.output, side)),
-        down(divide_up(window.height.output, side)),
-        count(window.batch * down * across) {}
-
-  int64_t across;
-  int64_t down;
-  int64_t count;
-};
+// The output is cut into square tiles. Their inputs are the windows of a convolution with a pixel for each tile.
+template <typename F>
+ConvParams tiling_of(ConvParams params) {
+  for (int index = 0; index < 2; ++index) {
+    WindowAxis& axis = index == 0 ? params.window.height : params.window.width;
+    axis.output = divide_up(axis.output, F::kOutputs);
+    axis.kernel = F::kPoints;
+    axis.stride = F::kOutputs;
+  }
+  return params;
+}
 
 // Tiles that are side by side, and the first one's place in its block.
 struct TileRun {
@@ -42,25 +42,24 @@ class Block {
   Block(const ProductPlan& plan, Scratch& scratch)
       : params_(plan.params),
         window_(params_.window),
-        tiling_(window_, kSide),
-        capacity_(divide_up(tiling_.count, plan.row_blocks)),
+        tiling_(tiling_of<F>(params_)),
+        capacity_(divide_up(output_pixels(tiling_.window), plan.row_blocks)),
         tile_stride_(round_up(params_.input_channels, kLanes)),
         input_stride_(odd_lines(capacity_ * tile_stride_)),
         product_stride_(odd_lines(capacity_ * round_up(smaller(params_.output_channels, kPanelColumns), kLanes))),
         starts_(scratch.take<const float*>(capacity_)),
-        zeros_(scratch.take<float>(tile_stride_)),
+        windows_(tiling_, capacity_, scratch, false),
         inputs_(scratch.take<float>(kPoints * input_stride_)),
         products_(scratch.take<float>(kPoints * product_stride_)) {}
 
   void run(const ProductPlan& plan, const ProductData& data, Range tasks) {
     for (int64_t tile = 0; tile < capacity_; ++tile) starts_[tile] = inputs_ + (tile * tile_stride_);
-    for (int64_t channel = 0; channel < tile_stride_; channel += kLanes) store(zeros_ + channel, Vec(0.0F));
     const Panels panels(params_.output_channels);
     const Target target = target_of(params_, data);
     int64_t transformed = -1;
     for (int64_t index = tasks.begin; index < tasks.end; ++index) {
-      const Task task = task_at(plan, {tiling_.count, panels.count()}, index);
-      if (task.rows.begin != transformed) for_each_run(task.rows, [&](const TileRun& run) { load_run(run, data.x); });
+      const Task task = task_at(plan, {output_pixels(tiling_.window), panels.count()}, index);
+      if (task.rows.begin != transformed) transform_inputs(windows_.gather(data.x, task.rows));
       transformed = task.rows.begin;
       for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
         const Range columns = panels[panel];
@@ -76,18 +75,21 @@ class Block {
  private:
   static constexpr int64_t kPanelColumns = Panels::kMaxWidth * kLanes;
 
+  // The output transform reads the products column by column.
+  static int transposed(int point) { return (point % F::kPoints * F::kPoints) + (point / F::kPoints); }
+
   // Such a stride spreads a tile's points over the sets of the cache.
   static int64_t odd_lines(int64_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
 
   template <typename Visit>
   MINIRT_INLINE void for_each_run(Range tiles, const Visit& visit) const {
-    for (int64_t row = tiles.begin / tiling_.across; row * tiling_.across < tiles.end; ++row) {
-      const int64_t start = row * tiling_.across;
-      const Range run{larger(tiles.begin - start, 0), smaller(tiles.end - start, tiling_.across)};
-      visit(TileRun{row / tiling_.down,
-                    row % tiling_.down * kSide,
-                    {run.begin * kSide, run.end * kSide},
-                    start + run.begin - tiles.begin});
+    const int64_t across = tiling_.window.width.output;
+    const int64_t down = tiling_.window.height.output;
+    for (int64_t row = tiles.begin / across; row * across < tiles.end; ++row) {
+      const int64_t start = row * across;
+      const Range run{larger(tiles.begin - start, 0), smaller(tiles.end - start, across)};
+      visit(TileRun{
+          row / down, row % down * kSide, {run.begin * kSide, run.end * kSide}, start + run.begin - tiles.begin});
     }
   }
 
@@ -95,36 +97,23 @@ class Block {
     return (((run.image * window_.height.output) + run.top + row) * window_.width.output) + column;
   }
 
-  void load_run(const TileRun& run, const float* x) {
-    const int64_t pixel_stride = window_.input_pixel_stride;
-    float* transformed = inputs_ + (run.index * tile_stride_);
-    for (int64_t left = run.columns.begin; left < run.columns.end; left += kSide, transformed += tile_stride_) {
-      const float* pixels[F::kPoints][F::kPoints];
-      for (int row = 0; row < F::kPoints; ++row) {
-        const int64_t h = run.top + row - window_.height.pad_begin;
-        const int64_t line = ((run.image * window_.height.input) + h) * window_.width.input;
-        for (int column = 0; column < F::kPoints; ++column) {
-          const int64_t w = left + column - window_.width.pad_begin;
-          const bool inside = is_inside(h, window_.height.input) && is_inside(w, window_.width.input);
-          pixels[row][column] = inside ? x + ((line + w) * pixel_stride) : zeros_;
-        }
-      }
-      load_tile(pixels, transformed);
-    }
-  }
-
   // The last vector of channels overlaps the one before it.
-  MINIRT_INLINE void load_tile(const float* const (&pixels)[F::kPoints][F::kPoints], float* transformed) const {
+  void transform_inputs(const Rows& windows) const {
     const int64_t channels = params_.input_channels;
     const int64_t stride = input_stride_;
-    for (int64_t next = 0; next < channels; next += kLanes) {
-      const int64_t channel = smaller(next, channels - kLanes);
-      float* point = transformed + channel;
-      transform_square<F::kPoints, F::kPoints, F::inputs>(
-          [&](int row, int column) { return load(pixels[row][column] + channel); },
-          [&](int /*row*/, const Vec(&values)[F::kPoints]) {
-            for (int column = 0; column < F::kPoints; ++column, point += stride) store(point, values[column]);
-          });
+    for (int64_t tile = 0; tile < windows.count; ++tile) {
+      const float* pixels[kPoints];
+      for (int point = 0; point < kPoints; ++point) pixels[point] = windows.starts[(point * windows.count) + tile];
+      for (int64_t next = 0; next < channels; next += kLanes) {
+        const int64_t channel = smaller(next, channels - kLanes);
+        float* point = inputs_ + (tile * tile_stride_) + channel;
+        transform_square<F::kPoints, F::kPoints, F::inputs>(
+            [&](int row, int column) { return in_register(load(pixels[(row * F::kPoints) + column] + channel)); },
+            [&](int /*row*/, const Vec(&values)[F::kPoints]) {
+              for (int column = 0; column < F::kPoints; ++column, point = opaque(point + stride))
+                store(point, values[column]);
+            });
+      }
     }
   }
 
@@ -134,7 +123,7 @@ class Block {
     for (int point = 0; point < kPoints; ++point) {
       const Rows rows{.starts = starts_, .count = tiles, .length = depth, .offset = point * input_stride_};
       multiply_by_panel(rows, weight + (point * depth * width), width,
-                        {.y = products_ + (point * product_stride_), .y_stride = width}, true);
+                        {.y = products_ + (transposed(point) * product_stride_), .y_stride = width}, KNOB(WP, 1));
     }
   }
 
@@ -149,12 +138,16 @@ class Block {
       for (int64_t channel = 0; channel < columns; channel += kLanes, products += kLanes) {
         const int64_t count = smaller(columns - channel, kLanes);
         const Vec bias = tile.bias_at(channel, count);
+        const float* point = products;
         transform_square<F::kPoints, kSide, F::outputs>(
-            [&](int row, int column) { return load(products + (((row * F::kPoints) + column) * stride)); },
-            [&](int row, const Vec(&values)[kSide]) {
-              for (int column = 0; row < height && column < kSide && column < width; ++column) {
-                tile.put((row * line_pixels) + column, channel, values[column] + bias, count);
-              }
+            [&](int /*row*/, int /*column*/) {
+              const Vec product = in_register(load(point));
+              point = opaque(point + stride);
+              return product;
+            },
+            [&](int row, Vec(&values)[kSide]) {
+              for (Vec& value : values) value += bias;
+              if (row < height) tile.put(row * line_pixels, width, channel, values, count);
             });
       }
     }
@@ -169,7 +162,7 @@ class Block {
 
   const ConvParams& params_;
   const Window& window_;
-  Tiling tiling_;
+  ConvParams tiling_;
   // In tiles.
   int64_t capacity_;
   // `inputs_` is [point][tile][input channel], and `products_` is [point][tile][column of one panel].
@@ -177,7 +170,7 @@ class Block {
   int64_t input_stride_;
   int64_t product_stride_;
   const float** starts_;
-  float* zeros_;
+  Patches windows_;
   float* inputs_;
   float* products_;
 };
@@ -211,14 +204,16 @@ void pack(const ProductPlan& plan, const float* weight, float* packed, int64_t f
 
 int64_t block_tiles(const ConvParams& params, int64_t points) {
   const int64_t tile_floats = points * (params.input_channels + (Panels::kMaxWidth * kLanes));
-  return smaller(larger(kBlockFloats / tile_floats / 24, 1), 2) * 24 + 2;
+  return KNOB(T, 32);
+  (void)tile_floats;
+  (void)kBlockFloats;
 }
 
 template <typename F>
 void plan_for(ProductPlan& plan, int threads) {
   const ConvParams& params = plan.params;
   const Panels panels(params.output_channels);
-  const int64_t tiles = Tiling(params.window, F::kOutputs).count;
+  const int64_t tiles = output_pixels(tiling_of<F>(params).window);
   plan.pack = pack<F>;
   plan.packed_size = Block<F>::kPoints * params.input_channels * panels.padded_columns();
   plan.pack_tasks = {panels.count(),
@@ -234,7 +229,7 @@ void plan_for(ProductPlan& plan, int threads) {
 
 // The cycles for `rows` rows through `points` matrices of weights, which come from memory once in a run.
 double product_cycles(const ConvParams& params, int64_t rows, int64_t points) {
-  constexpr double kFloatsPerCycle = 0.75;
+  constexpr double kFloatsPerCycle = 1;
   const auto weights = static_cast<double>(points * params.input_channels * round_up(params.output_channels, kLanes));
   const double multiplying = static_cast<double>(rows) * weights / kProductsPerCycle;
   const double fetching = weights / kFloatsPerCycle;
@@ -246,7 +241,7 @@ template <typename F>
 double winograd_cycles(const ConvParams& params) {
   // Transforming one channel at one point takes as long as this many multiply-adds.
   constexpr double kTransformProducts = 6;
-  const int64_t tiles = Tiling(params.window, F::kOutputs).count;
+  const int64_t tiles = output_pixels(tiling_of<F>(params).window);
   const int64_t channels = params.input_channels + round_up(params.output_channels, kLanes);
   return product_cycles(params, tiles, Block<F>::kPoints) +
          (static_cast<double>(tiles * Block<F>::kPoints * channels) * kTransformProducts / kProductsPerCycle);

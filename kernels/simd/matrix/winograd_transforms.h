@@ -79,7 +79,7 @@ struct Winograd4 {
 };
 
 /// Applies a transform of kFrom vectors into kTo along both axes of a square. `read(row, column)` gives the vectors,
-/// all before the first call to `write(row, results)`.
+/// column by column, all before the first call to `write(row, results)`.
 template <int kFrom, int kTo, auto kTransform, typename Read, typename Write>
 MINIRT_INLINE void transform_square(const Read& read, const Write& write) {
   Vec half[kTo][kFrom];
