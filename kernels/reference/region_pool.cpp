@@ -21,7 +21,7 @@ struct BoxAxis {
     }
     bin_size = (params.half_pixel ? end - start : std::max<T>(end - start, 1)) / static_cast<T>(params.bins[axis]);
     if (params.half_pixel) start -= T{0.5};
-    samples = params.samples > 0 ? params.samples : std::min(static_cast<int64_t>(std::ceil(bin_size)), kMostSamples);
+    samples = params.samples > 0 ? params.samples : std::clamp<int64_t>(static_cast<int64_t>(std::ceil(bin_size)), 0, kMostSamples);
   }
 
   /// A sample up to a pixel outside the image takes the border's value, and one farther out is zero.
@@ -63,25 +63,43 @@ struct Bin {
     }
   }
 
-  /// A tap outside the image has a share of 0.
-  T largest_share(const PixelTaps<T>& taps, int64_t channel) const {
-    T largest = taps.count() < 4 ? 0 : std::numeric_limits<T>::lowest();
-    for (int tap = 0; tap < taps.count(); ++tap)
-      largest = std::max(largest, taps.share(tap, image + channel, channels));
-    return largest;
-  }
-
-  void take_samples(bool takes_max, T* y) const {
-    const int64_t count = std::max<int64_t>(rows.samples, 0) * std::max<int64_t>(columns.samples, 0);
-    std::fill_n(y, channels, takes_max && count > 0 ? std::numeric_limits<T>::lowest() : 0);
-    for (int64_t sample = 0; sample < count; ++sample) {
-      PixelTaps<T> taps(takes_max ? 1 : 1 / static_cast<T>(count));
-      taps.add_axis(rows.taps(row, sample / columns.samples), rows.length);
-      taps.add_axis(columns.taps(column, sample % columns.samples), columns.length);
-      for (int64_t c = 0; c < channels; ++c) {
-        y[c] = takes_max ? std::max(y[c], largest_share(taps, c)) : y[c] + taps.sample(image + c, channels);
+  /// Calls `body(taps)` for each sample inside the image, and returns their number. The others are zero.
+  template <typename Body>
+  int64_t for_each_sample(const Body& body) const {
+    int64_t inside = 0;
+    for (int64_t i = 0; i < rows.samples; ++i) {
+      const AxisTaps<T> vertical = rows.taps(row, i);
+      for (int64_t j = 0; j < columns.samples && vertical.count > 0; ++j) {
+        PixelTaps<T> taps;
+        taps.add_axis(vertical, rows.length);
+        taps.add_axis(columns.taps(column, j), columns.length);
+        if (taps.count() == 0) continue;
+        body(taps);
+        ++inside;
       }
     }
+    return inside;
+  }
+
+  void take_mean_sample(T* y) const {
+    std::fill_n(y, channels, T{0});
+    const int64_t inside = for_each_sample([&](const PixelTaps<T>& taps) {
+      for (int64_t c = 0; c < channels; ++c) y[c] += taps.sample(image + c, channels);
+    });
+    for (int64_t c = 0; c < channels && inside > 0; ++c) y[c] /= static_cast<T>(rows.samples * columns.samples);
+  }
+
+  void take_largest_share(T* y) const {
+    std::fill_n(y, channels, std::numeric_limits<T>::lowest());
+    bool has_zero_share = false;
+    const int64_t inside = for_each_sample([&](const PixelTaps<T>& taps) {
+      has_zero_share = has_zero_share || taps.count() < 4;
+      for (int tap = 0; tap < taps.count(); ++tap) {
+        for (int64_t c = 0; c < channels; ++c) y[c] = std::max(y[c], taps.share(tap, image + c, channels));
+      }
+    });
+    has_zero_share = has_zero_share || inside == 0 || inside < rows.samples * columns.samples;
+    for (int64_t c = 0; c < channels && has_zero_share; ++c) y[c] = std::max<T>(y[c], 0);
   }
 };
 
@@ -96,8 +114,10 @@ void pool_region(const RegionParams& params, const T* image, const T* box, T* y)
       const Bin<T> bin{rows, columns, row, column, image, params.image.channels};
       if (params.pooling == RegionPooling::PixelMax) {
         bin.take_largest_pixel(y);
+      } else if (params.pooling == RegionPooling::SampledMax) {
+        bin.take_largest_share(y);
       } else {
-        bin.take_samples(params.pooling == RegionPooling::SampledMax, y);
+        bin.take_mean_sample(y);
       }
     }
   }

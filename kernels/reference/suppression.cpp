@@ -2,6 +2,7 @@
 #include "reference/suppression.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace minirt::kernels::reference {
@@ -44,7 +45,7 @@ int64_t suppress(const SuppressionParams& params, const float* boxes, const floa
   const std::reverse_iterator<int64_t*> heap(selected + params.boxes);
   auto heap_end = heap;
   for (int64_t box = 0; box < params.boxes; ++box) {
-    if (scores[box] > params.score_threshold) *heap_end++ = box;
+    if (params.score_threshold ? scores[box] > *params.score_threshold : !std::isnan(scores[box])) *heap_end++ = box;
   }
   const auto is_worse = [scores](int64_t a, int64_t b) {
     return scores[a] != scores[b] ? scores[a] < scores[b] : a > b;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
+#include <optional>
 
 namespace minirt::kernels::reference {
 
@@ -13,8 +13,8 @@ struct SuppressionParams {
   std::int64_t most_selected = 0;
   /// A box is dropped if its intersection over union with a better one is above this.
   float overlap_threshold = 0;
-  /// A box is considered if its score is above this.
-  float score_threshold = -std::numeric_limits<float>::infinity();
+  /// A box is considered if its score is above this, and never if it is NaN.
+  std::optional<float> score_threshold;
 };
 
 /// Writes the indices of the selected boxes, best first, and returns their number. Among equal scores the first box

@@ -51,6 +51,12 @@ TEST_CASE("RoiAlign shifts by half a pixel from opset 16 on") {
                 {"float32[2,1,1,2]{-1, -2, 1.65625, 1.71875}", "float32[2,1,1,1]{0, 3.75}"});
 }
 
+TEST_CASE("RoiAlign gives 0 for a box that is absurd or inside out") {
+  check_outputs(R"(input x: float32[1,1,2,2]; const boxes: float32[2,4] = {-1e30,nan,inf,1e30, 2,2,0,0}
+      y = RoiAlign(x, boxes, int64[2]{0}); z = RoiAlign(x, boxes, int64[2]{0}, mode="max"); output y, z)",
+      {"float32[1,1,2,2]{-1}"}, {"float32[2,1,1,1]{0}", "float32[2,1,1,1]{0}"});
+}
+
 TEST_CASE("MaxRoiPool takes whole pixels, and gives 0 outside the image") {
   check_outputs(
       R"(input x: float32[1,1,2,3]; y = MaxRoiPool(x, float32[2,5]{0,0,0,2,1, 0,2,0,3,0}, pooled_shape=[1,2]); output y)",
@@ -71,7 +77,7 @@ TEST_CASE("NonMaxSuppression selects for each class, and sizes its output as it 
   check("int64[]{1}", "float32[]{0.5}", "float32[1]{0}", "int64[2,3]{0,0,0, 0,1,2}");
   check("int64[]{9}", "float32[]{0.5}", "float32[1]{1}", "int64[0,3]{}");
   check_outputs(R"(input boxes: float32[1,3,4]
-      y = NonMaxSuppression(boxes, float32[1,1,3]{3,2,1}, int64[]{9}, center_point_box=1); output y)",
+      y = NonMaxSuppression(boxes, float32[1,1,3]{3,2,-inf}, int64[]{9}, center_point_box=1); output y)",
                 {"float32[1,3,4]{0,0,2,2, 1,1,2,2, 3,0,2,2}"}, {"int64[2,3]{0,0,0, 0,0,2}"});
 }
 
