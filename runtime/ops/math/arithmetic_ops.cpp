@@ -142,6 +142,33 @@ class Variadic final : public Arithmetic {
   bool averages_;
 };
 
+/// y = scale * x + bias[channel]. An experiment of the first opsets, which old image models still hold.
+class ImageScaler final : public Operator {
+ public:
+  explicit ImageScaler(const NodeSpec& spec) : scale_(spec.attributes.get_float("scale", 1)) {
+    const std::vector<float> bias = spec.attributes.get_floats("bias");
+    bias_.assign(bias.begin(), bias.end());
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_shape(0, {kUnknown, bias_.empty() ? kUnknown : std::ssize(bias_), kUnknown, kUnknown});
+    node.set_shape(0, node.shape(0));
+  }
+
+  bool expand(Expansion& node) const override {
+    Term y = node.apply("Mul", {node.input(0), node.scalar(scale_, node.input(0))});
+    if (!bias_.empty()) {
+      y = node.apply("Add", {y, node.literal(Tensor::from_doubles(node.dtype(0), {std::ssize(bias_), 1, 1}, bias_))});
+    }
+    node.set_output(0, y);
+    return true;
+  }
+
+ private:
+  float scale_;
+  std::vector<double> bias_;
+};
+
 std::unique_ptr<Operator> make_mod(const NodeSpec& spec) {
   const bool like_fmod = spec.attributes.get_bool("fmod", false);
   return std::make_unique<PlainBinary>(spec, like_fmod ? RowOp::Remainder : RowOp::Modulo);
@@ -159,6 +186,7 @@ constexpr OperatorEntry kOperators[] = {
     {"Max", {6}, {1}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Variadic, BinaryOp::Max>},
     {"Sum", {6}, {1}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Variadic, BinaryOp::Add>},
     {"Mean", {6}, {1}, {1, 1}, ir::kFloats, Kernels::Backend, make<Variadic, BinaryOp::Add, true>},
+    {"ImageScaler", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<ImageScaler>},
     {"FusedBinary", {}, {2, 2}, {1, 1}, ir::kFloats, Kernels::Backend, make_fused_binary, kPrivateDomain},
 };
 

@@ -18,6 +18,8 @@ kernels::Unary with_parameters(UnaryOp op, const Attributes& attributes) {
       return {op, attributes.get_float("alpha", 1)};
     case UnaryOp::Elu:
       return {op, attributes.get_float("alpha", 1), 1};
+    case UnaryOp::Affine:
+      return {op, attributes.get_float("alpha", 1), attributes.get_float("beta", 0)};
     case UnaryOp::HardSigmoid:
       return {op, attributes.get_float("alpha", 0.2F), attributes.get_float("beta", 0.5F)};
     case UnaryOp::HardSwish:
@@ -137,6 +139,8 @@ constexpr OperatorEntry kOperators[] = {
     unary("Tan", 7, make_function<UnaryOp::Tan>),
     unary("Tanh", 6, make_function<UnaryOp::Tanh>),
     unary("ThresholdedRelu", 1, make_function<UnaryOp::ThresholdedRelu>),
+    // An experiment of the first opsets, which CNTK and Core ML converters wrote.
+    unary("Affine", 1, make_function<UnaryOp::Affine>),
     {"Unary", {}, {1, 1}, {1, 1}, ir::kNumbers, Kernels::Backend, make_private_unary, kPrivateDomain},
 };
 
