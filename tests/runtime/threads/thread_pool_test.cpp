@@ -1,0 +1,95 @@
+#include "threads/thread_pool.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include "threads/float_mode.h"
+
+namespace minirt::runtime {
+namespace {
+
+using std::int64_t;
+
+constexpr double kCostly = 1e6;
+
+/// Keeps every thread of the pool inside the job until all have arrived.
+void on_every_thread(ThreadPool& pool, ir::FunctionRef<void(int)> body) {
+  std::atomic<int> arrived = 0;
+  pool.parallel_for(pool.size(), kCostly, [&](int64_t, int64_t, int thread) {
+    ++arrived;
+    while (arrived < pool.size()) std::this_thread::yield();
+    body(thread);
+  });
+}
+
+TEST_CASE("every item is handled exactly once") {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    for (const int64_t count : {0, 1, 2, 7, 64, 1001}) {
+      std::vector<std::atomic<int>> visits(count);
+      pool.parallel_for(count, kCostly, [&](int64_t begin, int64_t end, int) {
+        for (int64_t i = begin; i < end; ++i) ++visits[i];
+      });
+      CHECK(std::ranges::count(visits, 1) == count);
+    }
+  }
+}
+
+TEST_CASE("a small job runs in one call on the caller") {
+  ThreadPool pool(4);
+  std::vector<std::thread::id> callers;
+  pool.parallel_for(100, 1, [&](int64_t, int64_t, int) { callers.push_back(std::this_thread::get_id()); });
+  CHECK((callers == std::vector{std::this_thread::get_id()}));
+}
+
+TEST_CASE("sleeping workers wake up, each under its own index") {
+  ThreadPool pool(3);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  std::vector<int> calls(3);
+  on_every_thread(pool, [&](int thread) { ++calls.at(thread); });
+  CHECK((calls == std::vector{1, 1, 1}));
+}
+
+TEST_CASE("a job inside a job stays on its thread") {
+  ThreadPool pool(3);
+  std::atomic<int> whole_jobs = 0;
+  on_every_thread(pool, [&](int outer) {
+    pool.parallel_for(9, kCostly, [&](int64_t begin, int64_t end, int inner) {
+      whole_jobs += static_cast<int>(inner == outer && end - begin == 9);
+    });
+  });
+  CHECK(whole_jobs == 3);
+}
+
+TEST_CASE("a worker's exception reaches the caller, and the pool goes on") {
+  ThreadPool pool(2);
+  const auto throw_on_worker = [](int thread) {
+    if (thread == 1) throw std::runtime_error("from the worker");
+  };
+  CHECK_THROWS_WITH(on_every_thread(pool, throw_on_worker), "from the worker");
+  CHECK_NOTHROW(on_every_thread(pool, [](int) {}));
+}
+
+TEST_CASE("workers follow the caller's floating-point mode") {
+  ThreadPool pool(2);
+  for (const bool flushed : {true, false}) {
+    FloatModeScope mode;
+    mode.flush_denormals(flushed);
+    std::atomic<int> zeros = 0;
+    on_every_thread(pool, [&](int) {
+      const volatile float tiny = 1e-30F;
+      const volatile float product = tiny * 1e-10F;
+      zeros += static_cast<int>(product == 0);
+    });
+    CHECK(zeros == (flushed ? 2 : 0));
+  }
+}
+
+}  // namespace
+}  // namespace minirt::runtime
