@@ -8,6 +8,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 option(MINIRT_WERROR "Treat compiler warnings as errors" OFF)
+option(MINIRT_UNITY "Compile each folder as one unit, which is about three times quicker" ON)
 option(MINIRT_APPS "Build the command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MINIRT_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 

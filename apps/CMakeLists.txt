@@ -6,6 +6,7 @@ add_library(minirt_commands OBJECT ${sources})
 target_include_directories(minirt_commands PRIVATE minirt ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(minirt_commands PRIVATE CLI11::CLI11)
 minirt_set_warnings(minirt_commands)
+minirt_compile_by_folder(minirt_commands)
 minirt_optimize_for_size(minirt_commands)
 
 add_executable(minirt_cli)

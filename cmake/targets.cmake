@@ -30,6 +30,20 @@ function(minirt_find_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Compiles the target's sources in one unit for each folder, since most of a small file's time goes to its headers. So
+# the names in a folder's unnamed namespaces must differ from each other.
+function(minirt_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER ${folder} unit)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MINIRT_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Adds an object library that goes into libminirt. Its include path holds the public headers and the calling
 # folder, so it sees another part's headers only by linking to that part.
 function(minirt_add_part name)
@@ -37,6 +51,7 @@ function(minirt_add_part name)
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections -fdata-sections>)
   minirt_set_warnings(${name})
+  minirt_compile_by_folder(${name})
   set_property(GLOBAL APPEND PROPERTY MINIRT_PARTS ${name})
 endfunction()
 

@@ -4,6 +4,7 @@
 add_library(minirt_test_main STATIC support/main.cpp support/numbers.cpp)
 target_include_directories(minirt_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(minirt_test_main PUBLIC doctest::doctest)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(minirt_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 # Helpers that write and run graphs.
@@ -11,6 +12,8 @@ minirt_find_sources(sources support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(main|numbers)\\.cpp$")
 add_library(minirt_test_support STATIC ${sources})
 target_link_libraries(minirt_test_support PUBLIC minirt_test_main)
+target_compile_options(minirt_test_support PRIVATE -O0)
+minirt_compile_by_folder(minirt_test_support)
 target_include_directories(minirt_test_support PUBLIC $<TARGET_PROPERTY:minirt_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 
 # Builds every .cpp under `folder` into build/tests/test_FOLDER. Tests are compiled quickly rather than well.
@@ -24,6 +27,7 @@ function(minirt_add_tests folder)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_compile_options(${name} PRIVATE -O0)
   minirt_set_warnings(${name})
+  minirt_compile_by_folder(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${folder} COMMAND ${name})
 endfunction()

@@ -41,7 +41,7 @@ const CommandEntry& find_command(const std::string& name) {
     if (name == entry.name) return entry;
     names.emplace_back(entry.name);
   }
-  fail_usage("there is no command " + quoted(name) + "; the commands are " + join(names, ", "));
+  fail_usage("there is no command " + in_quotes(name) + "; the commands are " + join(names, ", "));
 }
 
 int run_command(const CommandEntry& entry, const std::vector<std::string>& arguments) {

@@ -21,7 +21,8 @@ struct BoxAxis {
     }
     bin_size = (params.half_pixel ? end - start : std::max<T>(end - start, 1)) / static_cast<T>(params.bins[axis]);
     if (params.half_pixel) start -= T{0.5};
-    samples = params.samples > 0 ? params.samples : std::clamp<int64_t>(static_cast<int64_t>(std::ceil(bin_size)), 0, kMostSamples);
+    samples = params.samples > 0 ? params.samples
+                                 : std::clamp<int64_t>(static_cast<int64_t>(std::ceil(bin_size)), 0, kMostSamples);
   }
 
   /// A sample up to a pixel outside the image takes the border's value, and one farther out is zero.

@@ -137,7 +137,7 @@ class EditCommand : public Command {
     const GraphSummary after(graph);
     for (const std::string& name : after.unsupported) {
       if (!before.unsupported.contains(name))
-        report("warning", "there is no operator " + quoted(name) + " to check or run the new node");
+        report("warning", "there is no operator " + in_quotes(name) + " to check or run the new node");
     }
     print(
         format("%s: %s (was %zu)\n", printable(out_path_).c_str(), counted(after.nodes, "node").c_str(), before.nodes));

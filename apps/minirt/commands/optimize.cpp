@@ -25,7 +25,7 @@ void require_known(const std::vector<std::string>& names) {
   const std::vector<PassInfo> passes = optimizer_passes();
   for (const std::string& name : names) {
     if (std::ranges::find(passes, name, &PassInfo::name) == passes.end()) {
-      fail_usage("there is no pass " + quoted(name) + "; `minirt optimize --list` describes them");
+      fail_usage("there is no pass " + in_quotes(name) + "; `minirt optimize --list` describes them");
     }
   }
 }

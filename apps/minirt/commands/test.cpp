@@ -150,7 +150,7 @@ class TestCommand : public Command {
     std::ranges::replace_if(expected, [](unsigned char letter) { return letter < ' '; }, ' ');
     for (const std::string& word : split(expected, ' ')) {
       if (lower_case(*message).find(lower_case(word)) == std::string::npos) {
-        fail("the message lacks " + quoted(word) + ": " + *message);
+        fail("the message lacks " + in_quotes(word) + ": " + *message);
       }
     }
   }

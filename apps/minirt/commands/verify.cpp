@@ -181,7 +181,7 @@ class VerifyCommand : public Command {
 
   static std::string describe_tensor(const Timeline& timeline, const std::string& name) {
     const NodeInfo* node = timeline.producer(name);
-    return "tensor " + quoted(name) + (node != nullptr ? " of " + describe(*node) : "");
+    return "tensor " + in_quotes(name) + (node != nullptr ? " of " + describe(*node) : "");
   }
 
   std::string model_path_;

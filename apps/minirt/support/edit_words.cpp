@@ -74,7 +74,7 @@ AttributeValue parse_value(const std::string& name, const std::string& word) {
 Dimension parse_dimension(const std::string& item, const std::string& word) {
   const std::optional<std::int64_t> size = item == "?" ? -1 : parse_integer(item);
   if (item.empty() || size.value_or(0) < -1 || (!size && parse_real(item))) {
-    fail_usage("--shape takes sizes, symbols and ?, as in image=batch,3,224,224, not " + quoted(word));
+    fail_usage("--shape takes sizes, symbols and ?, as in image=batch,3,224,224, not " + in_quotes(word));
   }
   return size ? Dimension(*size) : Dimension(item);
 }
@@ -85,7 +85,7 @@ void refuse_split_symbol(const Graph& graph, const std::string& name, const std:
     return;
   for (const GraphTensor& tensor : graph.tensors()) {
     if (tensor.name == name && tensor.shape && tensor.shape->size() < shape.size()) {
-      fail_usage(quoted(name) + " has " + counted(tensor.shape->size(), "dimension") + ", and " +
+      fail_usage(in_quotes(name) + " has " + counted(tensor.shape->size(), "dimension") + ", and " +
                  std::to_string(shape.size()) + " are given; separate them with commas if that is meant, or if a " +
                  "symbol holds an x");
     }
@@ -126,7 +126,7 @@ Operand EditWords::operand(const std::string& word) const {
   const std::optional<std::int64_t> integer = parse_integer(word);
   if (names_.contains(word)) {
     if (integer)
-      report("note", quoted(word) + " is taken as the tensor of that name; write " + word + ".0 for a number");
+      report("note", in_quotes(word) + " is taken as the tensor of that name; write " + word + ".0 for a number");
     return word;
   }
   if (word == "_") return "";
@@ -141,14 +141,14 @@ Operand EditWords::operand(const std::string& word) const {
 
 Attribute parse_attribute(const std::string& word) {
   const std::size_t equals = word.find('=');
-  if (equals == std::string::npos || equals == 0) fail_usage("expected attribute=value, not " + quoted(word));
+  if (equals == std::string::npos || equals == 0) fail_usage("expected attribute=value, not " + in_quotes(word));
   const std::string name = word.substr(0, equals);
   return {name, parse_value(name, word.substr(equals + 1))};
 }
 
 Status declare_shape(Graph& graph, const std::string& word) {
   const std::size_t equals = word.rfind('=');
-  if (equals == std::string::npos || equals == 0) fail_usage("--shape takes NAME=DIMS, not " + quoted(word));
+  if (equals == std::string::npos || equals == 0) fail_usage("--shape takes NAME=DIMS, not " + in_quotes(word));
   const std::string name = word.substr(0, equals);
   std::string dims = word.substr(equals + 1);
   const std::size_t colon = dims.rfind(':');

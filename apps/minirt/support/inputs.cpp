@@ -35,7 +35,7 @@ std::string describe_inputs(const Model& model, const std::vector<std::size_t>& 
   std::vector<std::string> items;
   items.reserve(indices.size());
   for (const std::size_t i : indices) {
-    items.push_back(quoted(model.inputs()[i].name) + " " + format_type(model.inputs()[i]));
+    items.push_back(in_quotes(model.inputs()[i].name) + " " + format_type(model.inputs()[i]));
   }
   return items.empty() ? "no input" : join(items, ", ");
 }
@@ -58,7 +58,7 @@ Argument split_argument(const Model& model, const std::string& argument) {
     if (path_exists(named.path)) unknown_name = argument.substr(0, at);
   }
   if (path_exists(argument)) return {.path = argument};
-  if (unknown_name) fail("there is no input " + quoted(*unknown_name) + "; " + what_it_takes(model));
+  if (unknown_name) fail("there is no input " + in_quotes(*unknown_name) + "; " + what_it_takes(model));
   const std::size_t at = argument.find('=');
   return {.path = at != std::string::npos && find_input(model, argument.substr(0, at)) ? argument.substr(at + 1)
                                                                                        : argument};
@@ -67,7 +67,8 @@ Argument split_argument(const Model& model, const std::string& argument) {
 /// The file's only tensor, or else the one of that name.
 Tensor pick_tensor(const std::vector<NamedTensor>& tensors, const std::string& name, const std::string& path) {
   const auto found = tensors.size() == 1 ? tensors.begin() : std::ranges::find(tensors, name, &NamedTensor::name);
-  if (found == tensors.end()) fail(path + ": none of its " + counted(tensors.size(), "array") + " is " + quoted(name));
+  if (found == tensors.end())
+    fail(path + ": none of its " + counted(tensors.size(), "array") + " is " + in_quotes(name));
   return found->tensor;
 }
 
@@ -76,8 +77,9 @@ Tensor converted(const Tensor& tensor, const TensorInfo& input) {
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     const Number value = element(tensor, i);
     if (!set_element(result, i, value) || (!is_floating(tensor.dtype()) && element(result, i) != value)) {
-      fail(format("input %s is %s, which cannot hold the value %s of the %s tensor given", quoted(input.name).c_str(),
-                  dtype_name(input.dtype), format_element(tensor, i, 9).c_str(), dtype_name(tensor.dtype())));
+      fail(format("input %s is %s, which cannot hold the value %s of the %s tensor given",
+                  in_quotes(input.name).c_str(), dtype_name(input.dtype), format_element(tensor, i, 9).c_str(),
+                  dtype_name(tensor.dtype())));
     }
   }
   return result;
@@ -97,18 +99,19 @@ void adapt(const TensorInfo& input, Tensor& tensor) {
     tensor = unwrap(Tensor::copy_of(tensor.dtype(), batched, tensor.raw_data()));
   }
   if (format_type(tensor) != given) {
-    report("note", "input " + quoted(input.name) + " was given as " + given + ", and is fed as " + format_type(tensor));
+    report("note",
+           "input " + in_quotes(input.name) + " was given as " + given + ", and is fed as " + format_type(tensor));
   }
 }
 
 /// Floats are in [0, 1), where few functions give NaN. Wide integers are mostly indices, masks and counts, for all of
 /// which 1 will do.
 Tensor made_up(const TensorInfo& input) {
-  if (!input.shape) fail("input " + quoted(input.name) + " has no declared shape; give a file for it, or --shape");
+  if (!input.shape) fail("input " + in_quotes(input.name) + " has no declared shape; give a file for it, or --shape");
   Shape shape = *input.shape;
   std::ranges::replace_if(shape, [](std::int64_t dim) { return dim < 0; }, 1);
   if (shape != *input.shape) {
-    report("note", "input " + quoted(input.name) + " " + format_type(input) + " is taken as " + format_shape(shape) +
+    report("note", "input " + in_quotes(input.name) + " " + format_type(input) + " is taken as " + format_shape(shape) +
                        "; --shape sets other sizes");
   }
   Tensor tensor = unwrap(Tensor::zeros(input.dtype, shape));
@@ -140,7 +143,7 @@ Feeds read_inputs(const Model& model, const std::vector<std::string>& arguments)
       continue;
     }
     const std::string& name = model.inputs()[*argument.input].name;
-    if (is_fed(feeds[*argument.input])) fail("input " + quoted(name) + " is given twice");
+    if (is_fed(feeds[*argument.input])) fail("input " + in_quotes(name) + " is given twice");
     feeds[*argument.input] = pick_tensor(tensors, name, argument.path);
   }
 

@@ -59,7 +59,7 @@ Option& Options::choice(const std::string& names, const std::vector<std::string>
                         std::string help) {
   return value(names, join(choices, "|"), std::move(help), [=, &target](const std::string& given) {
     if (std::ranges::find(choices, given) == choices.end()) {
-      fail_usage(names + " takes " + join(choices, " or ") + ", not " + quoted(given));
+      fail_usage(names + " takes " + join(choices, " or ") + ", not " + in_quotes(given));
     }
     target = given;
   });
@@ -69,7 +69,7 @@ Option& Options::integer(const std::string& names, int& target, int least, int m
   return value(names, "N", std::move(help), [=, &target](const std::string& given) {
     const auto number = parse_integer(given);
     if (!number || *number < least || *number > most) {
-      fail_usage(names + format(" takes a whole number from %d to %d, not ", least, most) + quoted(given));
+      fail_usage(names + format(" takes a whole number from %d to %d, not ", least, most) + in_quotes(given));
     }
     target = static_cast<int>(*number);
   });
@@ -78,7 +78,7 @@ Option& Options::integer(const std::string& names, int& target, int least, int m
 Option& Options::real(const std::string& names, double& target, std::string help) {
   return value(names, "X", std::move(help), [=, &target](const std::string& given) {
     const auto number = parse_real(given);
-    if (!number || *number < 0) fail_usage(names + " takes a number that is not negative, not " + quoted(given));
+    if (!number || *number < 0) fail_usage(names + " takes a number that is not negative, not " + in_quotes(given));
     target = *number;
   });
 }

@@ -104,7 +104,7 @@ std::string Timeline::kernels_behind(const std::string& tensor, const Plan& plan
 }
 
 std::string describe(const NodeInfo& node) {
-  return "node " + quoted(display_name(node)) + " (" + printable(node.op_type) + ")";
+  return "node " + in_quotes(display_name(node)) + " (" + printable(node.op_type) + ")";
 }
 
 }  // namespace minirt::cli

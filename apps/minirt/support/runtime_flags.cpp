@@ -16,20 +16,20 @@ constexpr int kMostDevices = 1024;
 void take_device(const std::string& given, ModelOptions& model) {
   const auto index = given.starts_with("cuda:") ? parse_integer(given.substr(5)) : std::nullopt;
   if (given != "cpu" && given != "cuda" && !(index && *index >= 0 && *index < kMostDevices)) {
-    fail_usage("--device takes cpu, cuda or cuda:N, not " + quoted(given));
+    fail_usage("--device takes cpu, cuda or cuda:N, not " + in_quotes(given));
   }
   model.device = given == "cpu" ? Device::Cpu : Device::Cuda;
   model.device_index = static_cast<int>(index.value_or(0));
 }
 
 void take_precision(const std::string& given, ModelOptions& model) {
-  if (given != "fp32" && given != "fp16") fail_usage("--precision takes fp32 or fp16, not " + quoted(given));
+  if (given != "fp32" && given != "fp16") fail_usage("--precision takes fp32 or fp16, not " + in_quotes(given));
   model.precision = given == "fp16" ? Precision::Float16 : Precision::Float32;
 }
 
 NamedShape parse_shape(const std::string& given) {
   const auto refuse = [&] {
-    fail_usage("--shape takes a name and sizes, as in image=1x3x224x224, not " + quoted(given));
+    fail_usage("--shape takes a name and sizes, as in image=1x3x224x224, not " + in_quotes(given));
   };
   const std::size_t equals = given.rfind('=');
   if (equals == std::string::npos || equals == 0) refuse();

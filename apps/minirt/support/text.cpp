@@ -64,7 +64,7 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-std::string quoted(std::string_view text) { return '\'' + printable(text) + '\''; }
+std::string in_quotes(std::string_view text) { return '\'' + printable(text) + '\''; }
 
 std::string format(const char* pattern, ...) {
   std::va_list arguments;

@@ -16,7 +16,7 @@ std::size_t utf8_length(std::string_view text);
 /// Control characters, marks that reverse the writing direction, and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 /// printable(), in single quotes.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
 /// "512 B", "3.2 MB".

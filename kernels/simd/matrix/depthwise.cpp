@@ -17,7 +17,7 @@ struct TapLine {
   const float* weight;
 };
 
-struct Tile {
+struct LineTile {
   const ConvParams& params;
   const TapLine* lines;
   int64_t line_count;
@@ -51,7 +51,7 @@ MINIRT_INLINE void slide(Vec (&sums)[kTilePixels], const Vec (&weights)[kTaps], 
 // kTaps is the kernel's width, or 1 for any width and any stride. Unless kNarrow there is a whole vector of
 // channels, and the last vector overlaps the one before it.
 template <int kTaps, int kStride, bool kNarrow = false>
-void convolve_tile(const Tile& tile) {
+void convolve_tile(const LineTile& tile) {
   const WindowAxis& width = tile.params.window.width;
   const int64_t channels = tile.params.output_channels;
   const int64_t count = kNarrow ? channels : kLanes;
@@ -78,7 +78,7 @@ void convolve_tile(const Tile& tile) {
 }
 
 struct TileKernel {
-  void (*convolve)(const Tile&);
+  void (*convolve)(const LineTile&);
   int64_t spacing = 1;
 };
 
@@ -98,7 +98,7 @@ TapLine* take_lines(const Window& window, Scratch& scratch) {
   return scratch.take<TapLine>(window.depth.kernel * window.height.kernel);
 }
 
-void run(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
+void run_depthwise(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
   const ConvParams& params = plan.params;
   const Window& window = params.window;
   const TileKernel kernel = tile_kernel(params);
@@ -112,7 +112,7 @@ void run(const ProductPlan& plan, const ProductData& data, float* memory, int64_
         piece(divide_up(window.width.output, kTilePixels), plan.column_blocks, task % plan.column_blocks);
     const Range outputs{tiles.begin * kTilePixels, smaller(tiles.end * kTilePixels, window.width.output)};
     const int64_t line_start = line * window.width.output;
-    Tile tile{.params = params, .lines = lines, .line_count = 0, .spacing = spacing};
+    LineTile tile{.params = params, .lines = lines, .line_count = 0, .spacing = spacing};
     for_each_input_line(window, data.x, line, [&](int64_t index, const float* x) {
       if (x != nullptr) lines[tile.line_count++] = {x, data.weight + (index * window.width.kernel * params.groups)};
     });
@@ -135,7 +135,7 @@ void plan_depthwise(ProductPlan& plan, int threads) {
   const Window& window = plan.params.window;
   const int64_t line_floats = window.width.output * round_up(plan.params.groups, kLanes);
   plan.name = "depthwise";
-  plan.run = run;
+  plan.run = run_depthwise;
   plan.row_blocks = output_lines(window);
   plan.column_blocks = smaller(larger(line_floats / kTaskFloats, divide_up(threads, plan.row_blocks)),
                                divide_up(window.width.output, kTilePixels));

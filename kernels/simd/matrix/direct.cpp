@@ -21,7 +21,7 @@ int64_t depth_of(const ConvParams& params) { return group_inputs(params) * tap_c
 int64_t block_rows(const ConvParams& params) {
   const int64_t weights = larger(depth_of(params) * params.output_channels, 1);
   const int64_t rows = weights <= kCachedFloats ? kCachedFloats / weights : kCachedFloats / group_inputs(params);
-  return KNOB(MC, smaller(larger(rows / kRowQuantum, 3), 9) * kRowQuantum);
+  return smaller(larger(rows / kRowQuantum, 3), 9) * kRowQuantum;
 }
 
 void plan_tasks(ProductPlan& plan, int64_t parts, int threads) {
@@ -61,7 +61,7 @@ MINIRT_INLINE void run_tasks(const ProductPlan& plan, const ProductData& data, f
 void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
   const Panels panels(group_outputs(plan.params));
   const int64_t depth = depth_of(plan.params);
-  const bool prefetch = KNOB(P, plan.packed_size > kCachedFloats || plan.row_blocks == 1);
+  const bool prefetch = plan.packed_size > kCachedFloats || plan.row_blocks == 1;
   run_tasks(plan, data, scratch, {first, last}, panels.count(),
             [&](const Rows& rows, const Task& task, const Target& target) {
               const float* weight = data.weight + (task.group * panels.padded_columns() * depth);

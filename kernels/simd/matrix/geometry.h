@@ -1,6 +1,5 @@
 // The sizes of a product, and how its work is cut up.
 #pragma once
-#include "/tmp/mx_knob.h"
 
 #include "simd/matrix_kernels.h"
 #include "simd/vec.h"

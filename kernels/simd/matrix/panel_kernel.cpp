@@ -5,7 +5,7 @@ namespace minirt::kernels::MINIRT_ISA {
 namespace {
 
 // A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
-#define kSliceDepth KNOB(KC, 320)
+constexpr int64_t kSliceDepth = 320;
 
 // Besides its sums a tile needs a row of weights, a broadcast element, and a product where multiplying and adding
 // are two instructions. Each row's pointer takes a general register, which limits them to eight.

@@ -21,7 +21,8 @@ int64_t Patches::segment_taps(const ConvParams& params) {
   return params.groups == 1 && width.dilation == 1 && params.input_channels <= kMaxJoinedChannels ? width.kernel : 1;
 }
 
-Patches::Patches(const ConvParams& params, int64_t max_rows, Scratch& scratch, bool join_taps) : window_(params.window),
+Patches::Patches(const ConvParams& params, int64_t max_rows, Scratch& scratch, bool join_taps)
+    : window_(params.window),
       pointwise_(is_pointwise(window_)),
       span_(join_taps && window_.input_pixel_stride == params.input_channels ? segment_taps(params) : 1),
       rows_{.segments = tap_count(window_) / span_, .length = span_ * group_inputs(params)},

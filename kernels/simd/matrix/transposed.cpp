@@ -180,7 +180,7 @@ class Band {
   int64_t rows_ = 0;
 };
 
-void run(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
+void run_transposed(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
   const Window& window = plan.params.window;
   const int64_t length = axis_at(window, band_axis(window)).output;
   Scratch scratch(memory);
@@ -238,7 +238,7 @@ void plan_transposed(ProductPlan& plan, int threads) {
     plan.pack_tasks = {params.groups * panels.count(), static_cast<double>(group_inputs(params) * kLanes)};
   }
   plan.name = "transpose";
-  plan.run = run;
+  plan.run = run_transposed;
   plan.row_blocks = band_count(params, threads);
   const auto pixels = static_cast<double>(window.depth.input * window.height.input * window.width.input);
   plan.tasks = {window.batch * plan.row_blocks, pixels * static_cast<double>(plan.packed_size) / kProductsPerCycle /

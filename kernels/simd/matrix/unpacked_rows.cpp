@@ -24,7 +24,7 @@ void multiply_strip(const ProductPlan& plan, const float* x, const float* weight
   }
 }
 
-void run(const ProductPlan& plan, const ProductData& data, float* /*scratch*/, int64_t first, int64_t last) {
+void run_unpacked_rows(const ProductPlan& plan, const ProductData& data, float* /*scratch*/, int64_t first, int64_t last) {
   const ConvParams& params = plan.params;
   const Range rows{0, params.window.width.output};
   const Range columns{first * kStripColumns, smaller(last * kStripColumns, params.output_channels)};
@@ -46,7 +46,7 @@ void run(const ProductPlan& plan, const ProductData& data, float* /*scratch*/, i
 void plan_unpacked_rows(ProductPlan& plan) {
   const ConvParams& params = plan.params;
   plan.name = "rows";
-  plan.run = run;
+  plan.run = run_unpacked_rows;
   plan.tasks = {divide_up(params.output_channels, kStripColumns),
                 static_cast<double>(params.window.width.output * params.input_channels * kStripVectors)};
 }

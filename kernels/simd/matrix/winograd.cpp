@@ -123,7 +123,7 @@ class Block {
     for (int point = 0; point < kPoints; ++point) {
       const Rows rows{.starts = starts_, .count = tiles, .length = depth, .offset = point * input_stride_};
       multiply_by_panel(rows, weight + (point * depth * width), width,
-                        {.y = products_ + (transposed(point) * product_stride_), .y_stride = width}, KNOB(WP, 1));
+                        {.y = products_ + (transposed(point) * product_stride_), .y_stride = width}, true);
     }
   }
 
@@ -204,9 +204,7 @@ void pack(const ProductPlan& plan, const float* weight, float* packed, int64_t f
 
 int64_t block_tiles(const ConvParams& params, int64_t points) {
   const int64_t tile_floats = points * (params.input_channels + (Panels::kMaxWidth * kLanes));
-  return KNOB(T, 32);
-  (void)tile_floats;
-  (void)kBlockFloats;
+  return smaller(larger(kBlockFloats / tile_floats, 24), 48);
 }
 
 template <typename F>

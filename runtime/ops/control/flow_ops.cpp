@@ -170,7 +170,7 @@ class SequenceMap final : public RepeatingOperator {
   }
 };
 
-constexpr OperatorEntry kTable[] = {
+constexpr OperatorEntry kFlowOps[] = {
     {"If", {1}, {1, 1}, {1}, {DType::Bool}, Kernels::Backend, make<If>},
     {"Loop", {1}, {0}, {1}, ir::kAllTypes, Kernels::Simd, make<Loop>, "", true},
     {"SequenceMap", {17}, {1}, {1}, ir::kAllTypes, Kernels::Simd, make<SequenceMap>, "", true},
@@ -178,6 +178,6 @@ constexpr OperatorEntry kTable[] = {
 
 }  // namespace
 
-OperatorTable flow_ops() { return kTable; }
+OperatorTable flow_ops() { return kFlowOps; }
 
 }  // namespace minirt::runtime

@@ -88,7 +88,7 @@ class OptionalGetElement final : public Operator {
   }
 };
 
-constexpr OperatorEntry kTable[] = {
+constexpr OperatorEntry kOptionalOps[] = {
     {"Optional", {15}, {0, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<Optional>, "", true},
     {"OptionalGetElement", {15}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<OptionalGetElement>, "", true},
     {"OptionalHasElement", {15}, {0, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<OptionalHasElement>, "", true},
@@ -96,6 +96,6 @@ constexpr OperatorEntry kTable[] = {
 
 }  // namespace
 
-OperatorTable optional_ops() { return kTable; }
+OperatorTable optional_ops() { return kOptionalOps; }
 
 }  // namespace minirt::runtime

@@ -155,10 +155,10 @@ class Scan final : public RepeatingOperator {
 };
 
 // A capture may be a container.
-constexpr OperatorEntry kTable[] = {{"Scan", {8}, {0}, {1}, ir::kAllTypes, Kernels::Simd, make<Scan>, "", true}};
+constexpr OperatorEntry kScanOps[] = {{"Scan", {8}, {0}, {1}, ir::kAllTypes, Kernels::Simd, make<Scan>, "", true}};
 
 }  // namespace
 
-OperatorTable scan_ops() { return kTable; }
+OperatorTable scan_ops() { return kScanOps; }
 
 }  // namespace minirt::runtime

@@ -263,7 +263,7 @@ constexpr OperatorEntry row(std::string_view name, Interval inputs, OperatorFact
   return {name, {11}, inputs, {1, 1}, ir::kAllTypes, Kernels::Plain, create, "", takes_sequence};
 }
 
-constexpr OperatorEntry kTable[] = {
+constexpr OperatorEntry kSequenceOps[] = {
     row("ConcatFromSequence", {1, 1}, make<ConcatFromSequence>, true),
     row("SequenceAt", {2, 2}, make<SequenceAt>, true),
     row("SequenceConstruct", {1}, make<SequenceConstruct>, false),
@@ -276,6 +276,6 @@ constexpr OperatorEntry kTable[] = {
 
 }  // namespace
 
-OperatorTable sequence_ops() { return kTable; }
+OperatorTable sequence_ops() { return kSequenceOps; }
 
 }  // namespace minirt::runtime

@@ -174,7 +174,7 @@ std::unique_ptr<Operator> make_mod(const NodeSpec& spec) {
   return std::make_unique<PlainBinary>(spec, like_fmod ? RowOp::Remainder : RowOp::Modulo);
 }
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kArithmeticOps[] = {
     {"Add", {6}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Arithmetic, BinaryOp::Add>},
     {"Sub", {6}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Arithmetic, BinaryOp::Sub>},
     {"Mul", {6}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Arithmetic, BinaryOp::Mul>},
@@ -192,6 +192,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable arithmetic_ops() { return kOperators; }
+OperatorTable arithmetic_ops() { return kArithmeticOps; }
 
 }  // namespace minirt::runtime

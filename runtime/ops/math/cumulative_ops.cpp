@@ -70,13 +70,13 @@ class Cumulative final : public SameShape {
   bool reverse_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kCumulativeOps[] = {
     {"CumSum", {11}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Plain, make<Cumulative, RowOp::Add>},
     {"CumProd", {26}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Plain, make<Cumulative, RowOp::Mul>},
 };
 
 }  // namespace
 
-OperatorTable cumulative_ops() { return kOperators; }
+OperatorTable cumulative_ops() { return kCumulativeOps; }
 
 }  // namespace minirt::runtime

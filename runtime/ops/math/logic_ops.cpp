@@ -129,7 +129,7 @@ constexpr OperatorEntry plain(std::string_view name, int since, int inputs, ir::
   return {name, {since}, {inputs, inputs}, {1, 1}, dtypes, Kernels::Plain, create};
 }
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kLogicOps[] = {
     plain("Equal", 1, 2, ir::kAllTypes, make<Comparison, RowOp::Equal>),
     plain("Less", 1, 2, ir::kNumbers, make<Comparison, RowOp::Less>),
     plain("LessOrEqual", 12, 2, ir::kNumbers, make<Comparison, RowOp::LessOrEqual>),
@@ -152,6 +152,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable logic_ops() { return kOperators; }
+OperatorTable logic_ops() { return kLogicOps; }
 
 }  // namespace minirt::runtime

@@ -98,7 +98,7 @@ constexpr OperatorEntry unary(std::string_view name, int since, OperatorFactory 
 
 constexpr ir::DTypeSet kSignedNumbers = ir::kFloats | ir::kSignedIntegers;
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kUnaryOps[] = {
     unary("Abs", 6, make_function<UnaryOp::Abs>, ir::kNumbers),
     unary("Acos", 7, make_function<UnaryOp::Acos>),
     unary("Acosh", 9, make_function<UnaryOp::Acosh>),
@@ -146,6 +146,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable unary_ops() { return kOperators; }
+OperatorTable unary_ops() { return kUnaryOps; }
 
 }  // namespace minirt::runtime

@@ -192,7 +192,7 @@ constexpr OperatorEntry entry(std::string_view name, Interval inputs, OperatorFa
   return {name, {1}, inputs, {1, outputs}, ir::kFloats, Kernels::Backend, create, kMicrosoftDomain};
 }
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kMicrosoftOps[] = {
     entry("BiasGelu", {2, 2}, make_gelu<UnaryOp::Gelu>),
     entry("FastGelu", {1, 2}, make_gelu<UnaryOp::GeluTanh>),
     entry("FusedConv", {2, 4}, make<FusedConv>),
@@ -205,6 +205,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable microsoft_ops() { return kOperators; }
+OperatorTable microsoft_ops() { return kMicrosoftOps; }
 
 }  // namespace minirt::runtime

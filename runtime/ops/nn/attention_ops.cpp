@@ -9,7 +9,7 @@
 namespace minirt::runtime {
 namespace {
 
-enum Input : std::uint8_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyCounts };
+enum AttentionInput : std::uint8_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyCounts };
 enum Output : std::uint8_t { kY, kPresentKey, kPresentValue, kScores };
 /// The values of qk_matmul_output_mode.
 enum Stage : std::uint8_t { kProduct, kCapped, kMasked, kNormalized, kStageCount };
@@ -179,13 +179,13 @@ class Attention final : public Operator {
   bool pads_short_mask_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kAttentionOps[] = {
     {"Attention", {23, 23}, {3, 6}, {1, 4}, ir::kFloats, Kernels::Simd, make<Attention>},
     {"Attention", {24}, {3, 7}, {1, 4}, ir::kFloats, Kernels::Simd, make<Attention>},
 };
 
 }  // namespace
 
-OperatorTable attention_ops() { return kOperators; }
+OperatorTable attention_ops() { return kAttentionOps; }
 
 }  // namespace minirt::runtime

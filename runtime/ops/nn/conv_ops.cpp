@@ -86,7 +86,7 @@ class Conv final : public Operator {
   bool allow_winograd_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kConvOps[] = {
     {"Conv", {1}, {2, 3}, {1, 1}, ir::kFloats, Kernels::Backend, make<Conv, ConvDirection::Forward, Form::Standard>},
     {"ConvTranspose",
      {1},
@@ -115,6 +115,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable conv_ops() { return kOperators; }
+OperatorTable conv_ops() { return kConvOps; }
 
 }  // namespace minirt::runtime

@@ -39,12 +39,12 @@ class Det final : public Operator {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kDeterminantOps[] = {
     {"Det", {11}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Plain, make<Det>},
 };
 
 }  // namespace
 
-OperatorTable determinant_ops() { return kOperators; }
+OperatorTable determinant_ops() { return kDeterminantOps; }
 
 }  // namespace minirt::runtime

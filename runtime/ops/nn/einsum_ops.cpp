@@ -169,13 +169,13 @@ class Diagonal final : public Operator {
   Dims targets_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kEinsumOps[] = {
     {"Einsum", {12}, {1, kNoLimit}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Einsum>},
     {"Diagonal", {}, {1, 1}, {1, 1}, ir::kNumbers, Kernels::Backend, make<Diagonal>, kPrivateDomain},
 };
 
 }  // namespace
 
-OperatorTable einsum_ops() { return kOperators; }
+OperatorTable einsum_ops() { return kEinsumOps; }
 
 }  // namespace minirt::runtime

@@ -6,7 +6,7 @@
 namespace minirt::runtime {
 namespace {
 
-enum Input : std::uint8_t { kScores, kLabels, kWeights };
+enum LossInput : std::uint8_t { kClassScores, kLabels, kWeights };
 enum class Scores : std::uint8_t { LogProbabilities, Logits };
 enum class Reduction : std::uint8_t { None, Sum, Mean };
 
@@ -19,19 +19,19 @@ class Loss final : public Operator {
   }
 
   void infer_shapes(InferContext& node) const override {
-    node.require_same_dtype({kScores, kWeights});
+    node.require_same_dtype({kClassScores, kWeights});
     node.require_dtype(kLabels, {DType::Int32, DType::Int64});
-    node.require_rank_at_least(kScores, 2);
-    Shape samples = node.shape(kScores);
+    node.require_rank_at_least(kClassScores, 2);
+    Shape samples = node.shape(kClassScores);
     samples.erase(1);
     node.require_shape(kLabels, samples);
-    node.require_shape(kWeights, {node.shape(kScores)[1]});
+    node.require_shape(kWeights, {node.shape(kClassScores)[1]});
     node.set_shape(0, reduction_ == Reduction::None ? samples : Shape{});
-    if (node.has_output(1)) node.set_shape(1, node.shape(kScores));
+    if (node.has_output(1)) node.set_shape(1, node.shape(kClassScores));
   }
 
   bool expand(Expansion& node) const override {
-    Term scores = node.input(kScores);
+    Term scores = node.input(kClassScores);
     if (scores_ == Scores::Logits) scores = node.apply("LogSoftmax", {scores}, {{"axis", 1}});
     if (node.has_output(1)) node.set_output(1, scores);
 
@@ -65,7 +65,7 @@ class Loss final : public Operator {
   std::optional<int64_t> ignored_label_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kLossOps[] = {
     {"NegativeLogLikelihoodLoss",
      {12},
      {2, 3},
@@ -78,6 +78,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable loss_ops() { return kOperators; }
+OperatorTable loss_ops() { return kLossOps; }
 
 }  // namespace minirt::runtime

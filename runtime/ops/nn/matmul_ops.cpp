@@ -144,7 +144,7 @@ class MatMul final : public Operator {
   bool transpose_b_ = false;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kMatmulOps[] = {
     {"MatMul", {1}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Backend, make<MatMul, Product::MatMul, Form::Standard>},
     {"Gemm", {1}, {2, 3}, {1, 1}, ir::kNumbers, Kernels::Backend, make<MatMul, Product::Gemm, Form::Standard>},
     {"MatMulFused",
@@ -167,6 +167,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable matmul_ops() { return kOperators; }
+OperatorTable matmul_ops() { return kMatmulOps; }
 
 }  // namespace minirt::runtime

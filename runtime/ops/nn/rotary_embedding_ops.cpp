@@ -5,7 +5,7 @@
 namespace minirt::runtime {
 namespace {
 
-enum Input : std::uint8_t { kX, kCosines, kSines, kPositions };
+enum RotaryInput : std::uint8_t { kX, kCosines, kSines, kPositions };
 
 class RotaryEmbedding final : public Operator {
  public:
@@ -75,12 +75,12 @@ class RotaryEmbedding final : public Operator {
   bool interleaved_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kRotaryEmbeddingOps[] = {
     {"RotaryEmbedding", {23}, {3, 4}, {1, 1}, ir::kFloats, Kernels::Simd, make<RotaryEmbedding>},
 };
 
 }  // namespace
 
-OperatorTable rotary_embedding_ops() { return kOperators; }
+OperatorTable rotary_embedding_ops() { return kRotaryEmbeddingOps; }
 
 }  // namespace minirt::runtime

@@ -194,14 +194,14 @@ class GroupNormalization final : public Operator {
 }  // namespace
 
 OperatorTable layer_norm_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kLayerNormOps[] = {
       // ONNX Runtime's tools wrote this one into models long before opset 17 defined it.
       {"LayerNormalization", {1}, {2, 3}, {1, 3}, ir::kFloats, Kernels::Backend, make<LayerNormalization, true>},
       {"RMSNormalization", {23}, {2, 2}, {1, 1}, ir::kFloats, Kernels::Backend, make<LayerNormalization, false>},
       {"GroupNormalization", {18}, {3, 3}, {1, 1}, ir::kFloats, Kernels::Backend, make<GroupNormalization, false>},
       {"InstanceNormalization", {1}, {3, 3}, {1, 1}, ir::kFloats, Kernels::Backend, make<GroupNormalization, true>},
   };
-  return kTable;
+  return kLayerNormOps;
 }
 
 }  // namespace minirt::runtime

@@ -181,7 +181,7 @@ class LocalResponseNormalization final : public Operator {
 }  // namespace
 
 OperatorTable norm_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kNormOps[] = {
       {"BatchNormalization", {1}, {5, 5}, {1, 5}, ir::kFloats, Kernels::Backend, make<BatchNormalization>},
       {"LpNormalization", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<LpNormalization>},
       {"MeanVarianceNormalization",
@@ -193,7 +193,7 @@ OperatorTable norm_ops() {
        make<MeanVarianceNormalization>},
       {"LRN", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<LocalResponseNormalization>},
   };
-  return kTable;
+  return kNormOps;
 }
 
 }  // namespace minirt::runtime

@@ -85,7 +85,7 @@ std::unique_ptr<Operator> make_plugin(const NodeSpec& spec);
 
 constexpr Interval kEveryOpset{1, kNoLimit};
 
-constexpr std::array kOperators{
+constexpr std::array kPluginOps{
     OperatorEntry{"Plugin", kEveryOpset, {0, kNoLimit}, {1, kNoLimit}, ir::kAllTypes, Kernels::Backend, make_plugin},
     OperatorEntry{"MYSELU", kEveryOpset, {1, kNoLimit}, {1, 1}, ir::kFloats, Kernels::Backend, make_myselu},
     OperatorEntry{
@@ -98,7 +98,7 @@ constexpr std::array kOperators{
 
 /// Standard operators are not among them: a plugin that shares one's name need not share its meaning.
 bool is_built_in_name(std::string_view name) {
-  return name == "Requant" || (name != "Plugin" && std::ranges::count(kOperators, name, &OperatorEntry::name) > 0);
+  return name == "Requant" || (name != "Plugin" && std::ranges::count(kPluginOps, name, &OperatorEntry::name) > 0);
 }
 
 std::unique_ptr<Operator> make_plugin(const NodeSpec& spec) {
@@ -122,6 +122,6 @@ std::unique_ptr<Operator> make_plugin(const NodeSpec& spec) {
 
 }  // namespace
 
-OperatorTable plugin_ops() { return kOperators; }
+OperatorTable plugin_ops() { return kPluginOps; }
 
 }  // namespace minirt::runtime

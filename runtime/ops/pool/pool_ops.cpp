@@ -189,7 +189,7 @@ constexpr ir::DTypeSet kFloatsAndBytes = ir::kFloats | ir::DTypeSet{DType::Int8,
 }  // namespace
 
 OperatorTable pool_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kPoolOps[] = {
       {"MaxPool", {1}, {1, 1}, {1, 2}, kFloatsAndBytes, Kernels::Backend, make<MaxPool>},
       {"AveragePool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<AveragePool>},
       {"LpPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<LpPool>},
@@ -198,7 +198,7 @@ OperatorTable pool_ops() {
       {"GlobalLpPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Lp>},
       {"MaxUnpool", {9}, {2, 3}, {1, 1}, ir::kFloats, Kernels::Plain, make<MaxUnpool>},
   };
-  return kTable;
+  return kPoolOps;
 }
 
 }  // namespace minirt::runtime

@@ -71,13 +71,13 @@ class MatMulInt16 final : public Int16Product {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kInt16Ops[] = {
     {"ConvInt16", {}, {2, 2}, {1, 1}, {DType::Int16}, Kernels::Plain, make<ConvInt16>, kPrivateDomain},
     {"MatMulInt16", {}, {2, 2}, {1, 1}, {DType::Int16}, Kernels::Plain, make<MatMulInt16>, kPrivateDomain},
 };
 
 }  // namespace
 
-OperatorTable int16_ops() { return kOperators; }
+OperatorTable int16_ops() { return kInt16Ops; }
 
 }  // namespace minirt::runtime

@@ -178,7 +178,7 @@ class DynamicQuantizeLinear final : public Operator {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kQuantizeOps[] = {
     {"QuantizeLinear",
      {10},
      {2, 3},
@@ -199,6 +199,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable quantize_ops() { return kOperators; }
+OperatorTable quantize_ops() { return kQuantizeOps; }
 
 }  // namespace minirt::runtime

@@ -158,7 +158,7 @@ class QuantizedMatMul final : public QuantizedProduct {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kQuantizedProductOps[] = {
     {"ConvInteger", {10}, {2, 4}, {1, 1}, kBytes, Kernels::Plain, make<QuantizedConv, &kInteger>},
     {"QLinearConv", {10}, {8, 9}, {1, 1}, kBytes, Kernels::Plain, make<QuantizedConv, &kLinear>},
     {"MatMulInteger", {10}, {2, 4}, {1, 1}, kBytes, Kernels::Plain, make<QuantizedMatMul, &kInteger>},
@@ -167,6 +167,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable quantized_product_ops() { return kOperators; }
+OperatorTable quantized_product_ops() { return kQuantizedProductOps; }
 
 }  // namespace minirt::runtime

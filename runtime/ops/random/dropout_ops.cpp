@@ -65,13 +65,13 @@ class Dropout final : public SameShape {
   Attributes generator_{{"dtype", static_cast<int64_t>(DType::Float32)}};
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kDropoutOps[] = {
     {"Dropout", {6, 11}, {1, 1}, {1, 2}, ir::kFloats, Kernels::Backend, make<Dropout>},
     {"Dropout", {12}, {1, 3}, {1, 2}, ir::kFloats, Kernels::Backend, make<Dropout>},
 };
 
 }  // namespace
 
-OperatorTable dropout_ops() { return kOperators; }
+OperatorTable dropout_ops() { return kDropoutOps; }
 
 }  // namespace minirt::runtime

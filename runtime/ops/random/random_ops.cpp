@@ -139,7 +139,7 @@ class Multinomial final : public Generator {
 constexpr OperatorFactory kMakeNormal = make<RandomTensor, Distribution::Normal>;
 constexpr OperatorFactory kMakeUniform = make<RandomTensor, Distribution::Uniform>;
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kRandomOps[] = {
     {"RandomNormal", {1}, {0, 0}, {1, 1}, ir::kFloats, Kernels::Plain, kMakeNormal},
     {"RandomNormalLike", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, kMakeNormal},
     {"RandomUniform", {1}, {0, 0}, {1, 1}, ir::kFloats, Kernels::Plain, kMakeUniform},
@@ -150,6 +150,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable random_ops() { return kOperators; }
+OperatorTable random_ops() { return kRandomOps; }
 
 }  // namespace minirt::runtime

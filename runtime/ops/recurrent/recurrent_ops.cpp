@@ -133,7 +133,7 @@ class Recurrent final : public Operator {
   bool batch_first_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kRecurrentOps[] = {
     {"RNN", {1}, {3, 6}, {0, 2}, ir::kFloats, Kernels::Simd, make<Recurrent, Cell::Rnn>},
     {"GRU", {1}, {3, 6}, {0, 2}, ir::kFloats, Kernels::Simd, make<Recurrent, Cell::Gru>},
     {"LSTM", {1}, {3, 8}, {0, 3}, ir::kFloats, Kernels::Simd, make<Recurrent, Cell::Lstm>},
@@ -141,6 +141,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable recurrent_ops() { return kOperators; }
+OperatorTable recurrent_ops() { return kRecurrentOps; }
 
 }  // namespace minirt::runtime

@@ -150,13 +150,13 @@ class CausalConvWithState final : public Operator {
   bool applies_silu_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kStreamingOps[] = {
     {"LinearAttention", {27}, {3, 6}, {1, 2}, ir::kFloats, Kernels::Plain, make<LinearAttention>},
     {"CausalConvWithState", {27}, {2, 4}, {1, 2}, ir::kFloats, Kernels::Backend, make<CausalConvWithState>},
 };
 
 }  // namespace
 
-OperatorTable streaming_ops() { return kOperators; }
+OperatorTable streaming_ops() { return kStreamingOps; }
 
 }  // namespace minirt::runtime

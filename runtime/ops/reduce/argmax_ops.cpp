@@ -83,11 +83,11 @@ class ArgExtreme final : public Operator {
 }  // namespace
 
 OperatorTable argmax_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kArgmaxOps[] = {
       {"ArgMax", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<ArgExtreme, true>},
       {"ArgMin", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<ArgExtreme, false>},
   };
-  return kTable;
+  return kArgmaxOps;
 }
 
 }  // namespace minirt::runtime

@@ -153,7 +153,7 @@ constexpr OperatorEntry entry(std::string_view name, OperatorFactory create, ir:
 }  // namespace
 
 OperatorTable reduce_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kReduceOps[] = {
       entry("ReduceSum", make<PlainReduction, ReduceOp::Sum>),
       entry("ReduceMean", make<PlainReduction, ReduceOp::Mean>),
       entry("ReduceProd", make<PlainReduction, ReduceOp::Product>),
@@ -165,7 +165,7 @@ OperatorTable reduce_ops() {
       entry("ReduceLogSum", make<CompositeReduction, Formula::LogSum>),
       entry("ReduceLogSumExp", make<CompositeReduction, Formula::LogSumExp>),
   };
-  return kTable;
+  return kReduceOps;
 }
 
 }  // namespace minirt::runtime

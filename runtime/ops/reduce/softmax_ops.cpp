@@ -87,12 +87,12 @@ class Hardmax final : public AlongAxes {
 }  // namespace
 
 OperatorTable softmax_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kSoftmaxOps[] = {
       {"Softmax", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<Softmax, false>},
       {"LogSoftmax", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<Softmax, true>},
       {"Hardmax", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Plain, make<Hardmax>},
   };
-  return kTable;
+  return kSoftmaxOps;
 }
 
 }  // namespace minirt::runtime

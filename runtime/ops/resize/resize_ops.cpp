@@ -193,11 +193,11 @@ class Resize final : public Operator {
 }  // namespace
 
 OperatorTable resize_ops() {
-  static constexpr OperatorEntry kTable[] = {
+  static constexpr OperatorEntry kResizeOps[] = {
       {"Resize", {10}, {1, 4}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Resize>},
       {"Upsample", {1}, {1, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Resize>},
   };
-  return kTable;
+  return kResizeOps;
 }
 
 }  // namespace minirt::runtime

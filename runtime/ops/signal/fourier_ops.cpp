@@ -179,7 +179,7 @@ class Stft final : public Operator {
   bool onesided_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kFourierOps[] = {
     {"DFT", {17, 19}, {1, 2}, {1, 1}, ir::kFloats, Kernels::Plain, make<Dft>},
     {"DFT", {20}, {1, 3}, {1, 1}, ir::kFloats, Kernels::Plain, make<Dft>},
     {"STFT", {17}, {2, 4}, {1, 1}, ir::kFloats, Kernels::Plain, make<Stft>},
@@ -188,6 +188,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable fourier_ops() { return kOperators; }
+OperatorTable fourier_ops() { return kFourierOps; }
 
 }  // namespace minirt::runtime

@@ -121,7 +121,7 @@ class MelWeightMatrix final : public SpectralTable {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kSpectralTableOps[] = {
     {"HannWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make<CosineWindow, &kHann>},
     {"HammingWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make<CosineWindow, &kHamming>},
     {"BlackmanWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make<CosineWindow, &kBlackman>},
@@ -130,6 +130,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable spectral_table_ops() { return kOperators; }
+OperatorTable spectral_table_ops() { return kSpectralTableOps; }
 
 }  // namespace minirt::runtime

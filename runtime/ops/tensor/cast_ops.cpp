@@ -80,7 +80,7 @@ class BitCast final : public Cast {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kCastOps[] = {
     {"Identity", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Identity>, {}, true},
     {"Cast", {6}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Cast>},
     {"CastLike", {15}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<CastLike>},
@@ -89,6 +89,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable cast_ops() { return kOperators; }
+OperatorTable cast_ops() { return kCastOps; }
 
 }  // namespace minirt::runtime

@@ -96,7 +96,7 @@ class Size final : public Operator {
   }
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kConstantOps[] = {
     {"Constant", {1}, {0, 0}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Constant>},
     {"ConstantOfShape", {9}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<ConstantOfShape>},
     {"Shape", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<ShapeOf>},
@@ -105,6 +105,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable constant_ops() { return kOperators; }
+OperatorTable constant_ops() { return kConstantOps; }
 
 }  // namespace minirt::runtime

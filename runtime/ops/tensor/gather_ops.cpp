@@ -157,7 +157,7 @@ class ReverseSequence final : public Operator {
   int64_t time_axis_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kGatherOps[] = {
     {"Gather", {1}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<Gather>},
     {"GatherElements", {11}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<GatherElements>},
     {"GatherND", {11}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<GatherND>},
@@ -166,6 +166,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable gather_ops() { return kOperators; }
+OperatorTable gather_ops() { return kGatherOps; }
 
 }  // namespace minirt::runtime

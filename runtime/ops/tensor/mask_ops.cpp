@@ -76,13 +76,13 @@ class Compress final : public Operator {
   AxisOrFlat axis_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kMaskOps[] = {
     {"NonZero", {9}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<NonZero>},
     {"Compress", {9}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<Compress>},
 };
 
 }  // namespace
 
-OperatorTable mask_ops() { return kOperators; }
+OperatorTable mask_ops() { return kMaskOps; }
 
 }  // namespace minirt::runtime

@@ -128,12 +128,12 @@ class TfIdfVectorizer final : public Operator {
   std::vector<float> weights_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kNgramOps[] = {
     {"TfIdfVectorizer", {9}, {1, 1}, {1, 1}, kIndexTypes, Kernels::Plain, make<TfIdfVectorizer>},
 };
 
 }  // namespace
 
-OperatorTable ngram_ops() { return kOperators; }
+OperatorTable ngram_ops() { return kNgramOps; }
 
 }  // namespace minirt::runtime

@@ -175,7 +175,7 @@ class CenterCropPad final : public Operator {
   Dims listed_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kPadOps[] = {
     {"Pad", {2, 10}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Pad>},
     {"Pad", {11, 17}, {2, 3}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Pad>},
     {"Pad", {18}, {2, 4}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Pad>},
@@ -184,6 +184,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable pad_ops() { return kOperators; }
+OperatorTable pad_ops() { return kPadOps; }
 
 }  // namespace minirt::runtime

@@ -182,7 +182,7 @@ class OneHot final : public Operator {
   bool counts_from_back_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kRangeOps[] = {
     {"Range", {11}, {3, 3}, {1, 1}, ir::kFloats | ir::kSignedIntegers, Kernels::Plain, make<Range>},
     {"EyeLike", {9}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<EyeLike>},
     {"Trilu", {14}, {1, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<Trilu>},
@@ -191,6 +191,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable range_ops() { return kOperators; }
+OperatorTable range_ops() { return kRangeOps; }
 
 }  // namespace minirt::runtime

@@ -123,7 +123,7 @@ class Unsqueeze final : public Reshaping {
   IntegerList axes_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kReshapeOps[] = {
     {"Reshape", {5}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Reshape>},
     {"Flatten", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Flatten>},
     {"Squeeze", {1, 12}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Squeeze>},
@@ -134,6 +134,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable reshape_ops() { return kOperators; }
+OperatorTable reshape_ops() { return kReshapeOps; }
 
 }  // namespace minirt::runtime

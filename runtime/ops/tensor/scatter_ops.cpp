@@ -132,7 +132,7 @@ class TensorScatter final : public Operator {
   bool circular_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kScatterOps[] = {
     {"Scatter", {9}, {3, 3}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<ScatterElements>},
     {"ScatterElements", {11}, {3, 3}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<ScatterElements>},
     {"ScatterND", {11}, {3, 3}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<ScatterND>},
@@ -141,6 +141,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable scatter_ops() { return kOperators; }
+OperatorTable scatter_ops() { return kScatterOps; }
 
 }  // namespace minirt::runtime

@@ -152,7 +152,7 @@ class Unique final : public Operator {
   bool sorted_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kSortOps[] = {
     {"TopK", {1, 9}, {1, 1}, {2, 2}, ir::kNumbers, Kernels::Plain, make<TopK>},
     {"TopK", {10}, {2, 2}, {2, 2}, ir::kNumbers, Kernels::Plain, make<TopK>},
     {"Unique", {11}, {1, 1}, {1, 4}, ir::kAllTypes, Kernels::Plain, make<Unique>},
@@ -160,6 +160,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable sort_ops() { return kOperators; }
+OperatorTable sort_ops() { return kSortOps; }
 
 }  // namespace minirt::runtime

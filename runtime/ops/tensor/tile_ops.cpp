@@ -96,7 +96,7 @@ class MoveBlocks final : public Operator {
   int64_t block_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kTileOps[] = {
     {"Tile", {6}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Tile>},
     {"DepthToSpace", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<MoveBlocks, Towards::Space>},
     {"SpaceToDepth", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<MoveBlocks, Towards::Depth>},
@@ -104,6 +104,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable tile_ops() { return kOperators; }
+OperatorTable tile_ops() { return kTileOps; }
 
 }  // namespace minirt::runtime

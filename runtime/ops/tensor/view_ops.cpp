@@ -219,7 +219,7 @@ class Concat final : public Operator {
   int64_t axis_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kViewOps[] = {
     {"Transpose", {1}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Transpose>},
     {"Slice", {1, 9}, {1, 1}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Slice>},
     {"Slice", {10}, {3, 5}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Slice>},
@@ -231,6 +231,6 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-OperatorTable view_ops() { return kOperators; }
+OperatorTable view_ops() { return kViewOps; }
 
 }  // namespace minirt::runtime

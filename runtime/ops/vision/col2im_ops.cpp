@@ -8,7 +8,7 @@
 namespace minirt::runtime {
 namespace {
 
-enum Input : std::uint8_t { kColumns, kImageShape, kBlockShape };
+enum Col2ImInput : std::uint8_t { kColumns, kImageShape, kBlockShape };
 
 class Col2Im final : public Operator {
  public:
@@ -75,12 +75,12 @@ class Col2Im final : public Operator {
   WindowAttributes window_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kCol2imOps[] = {
     {"Col2Im", {18}, {3, 3}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<Col2Im>},
 };
 
 }  // namespace
 
-OperatorTable col2im_ops() { return kOperators; }
+OperatorTable col2im_ops() { return kCol2imOps; }
 
 }  // namespace minirt::runtime

@@ -12,7 +12,7 @@ namespace {
 
 using kernels::reference::DeformParams;
 
-enum Input : std::uint8_t { kX, kWeight, kOffsets, kBias, kMask };
+enum DeformConvInput : std::uint8_t { kX, kWeight, kOffsets, kBias, kMask };
 
 /// The samples of a tile should stay in the second-level cache.
 constexpr int64_t kTileFloats = int64_t{64} * 1024;
@@ -115,12 +115,12 @@ class DeformConv final : public Operator {
   int64_t offset_groups_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kDeformConvOps[] = {
     {"DeformConv", {19}, {3, 5}, {1, 1}, ir::kFloats, Kernels::Simd, make<DeformConv>},
 };
 
 }  // namespace
 
-OperatorTable deform_conv_ops() { return kOperators; }
+OperatorTable deform_conv_ops() { return kDeformConvOps; }
 
 }  // namespace minirt::runtime

@@ -119,13 +119,13 @@ class AffineGrid final : public Operator {
   bool align_corners_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kGridOps[] = {
     {"GridSample", {16}, {2, 2}, {1, 1}, ir::kAllTypes, Kernels::Plain, make<GridSample>},
     {"AffineGrid", {20}, {2, 2}, {1, 1}, ir::kFloats, Kernels::Backend, make<AffineGrid>},
 };
 
 }  // namespace
 
-OperatorTable grid_ops() { return kOperators; }
+OperatorTable grid_ops() { return kGridOps; }
 
 }  // namespace minirt::runtime

@@ -10,7 +10,7 @@ namespace {
 using kernels::reference::RegionParams;
 using kernels::reference::RegionPooling;
 
-enum Input : std::uint8_t { kImages, kRegions, kImageIndices };
+enum RegionInput : std::uint8_t { kImages, kRegions, kImageIndices };
 
 RegionParams read_roi_align(const NodeSpec& spec) {
   const Attributes& attributes = spec.attributes;
@@ -79,13 +79,13 @@ class RegionPool final : public Operator {
   RegionParams params_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kRegionOps[] = {
     {"RoiAlign", {10}, {3, 3}, {1, 1}, ir::kFloats, Kernels::Plain, make<RegionPool, read_roi_align>},
     {"MaxRoiPool", {1}, {2, 2}, {1, 1}, ir::kFloats, Kernels::Plain, make<RegionPool, read_max_roi_pool>},
 };
 
 }  // namespace
 
-OperatorTable region_ops() { return kOperators; }
+OperatorTable region_ops() { return kRegionOps; }
 
 }  // namespace minirt::runtime

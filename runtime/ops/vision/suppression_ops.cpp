@@ -7,7 +7,7 @@
 namespace minirt::runtime {
 namespace {
 
-enum Input : std::uint8_t { kBoxes, kScores, kMostBoxes, kOverlapThreshold, kScoreThreshold };
+enum SuppressionInput : std::uint8_t { kBoxes, kScores, kMostBoxes, kOverlapThreshold, kScoreThreshold };
 
 /// Selects in each class of each image, and then sizes the output and lists them all.
 struct SuppressionKernel {
@@ -95,12 +95,12 @@ class NonMaxSuppression final : public Operator {
   bool boxes_are_centred_;
 };
 
-constexpr OperatorEntry kOperators[] = {
+constexpr OperatorEntry kSuppressionOps[] = {
     {"NonMaxSuppression", {10}, {2, 5}, {1, 1}, ir::kFloats, Kernels::Plain, make<NonMaxSuppression>},
 };
 
 }  // namespace
 
-OperatorTable suppression_ops() { return kOperators; }
+OperatorTable suppression_ops() { return kSuppressionOps; }
 
 }  // namespace minirt::runtime

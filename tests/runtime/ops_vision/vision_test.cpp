@@ -54,7 +54,7 @@ TEST_CASE("RoiAlign shifts by half a pixel from opset 16 on") {
 TEST_CASE("RoiAlign gives 0 for a box that is absurd or inside out") {
   check_outputs(R"(input x: float32[1,1,2,2]; const boxes: float32[2,4] = {-1e30,nan,inf,1e30, 2,2,0,0}
       y = RoiAlign(x, boxes, int64[2]{0}); z = RoiAlign(x, boxes, int64[2]{0}, mode="max"); output y, z)",
-      {"float32[1,1,2,2]{-1}"}, {"float32[2,1,1,1]{0}", "float32[2,1,1,1]{0}"});
+                {"float32[1,1,2,2]{-1}"}, {"float32[2,1,1,1]{0}", "float32[2,1,1,1]{0}"});
 }
 
 TEST_CASE("MaxRoiPool takes whole pixels, and gives 0 outside the image") {

@@ -36,7 +36,7 @@ TEST_CASE("every item is handled exactly once") {
       pool.parallel_for(count, kCostly, [&](int64_t begin, int64_t end, int) {
         for (int64_t i = begin; i < end; ++i) ++visits[i];
       });
-      CHECK(std::ranges::count(visits, 1) == count);
+      CHECK(std::count(visits.begin(), visits.end(), 1) == count);
     }
   }
 }
