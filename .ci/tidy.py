@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
-"""usage: tidy.py BUILD_FOLDER
+"""usage: tidy.py BUILD_FOLDER [PATTERN...]
 
-Run clang-tidy once on each tracked source that the build compiles with the host compiler. That includes the CUDA
-kernels, which the emulator compiles as C++.
+Run clang-tidy on all that the build compiles with the host compiler, or on the units whose path holds a pattern. That
+includes the CUDA kernels, which the emulator compiles as C++.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,20 +18,29 @@ from pathlib import Path
 IGNORED_WARNINGS = ["ignored-optimization-argument", "unknown-warning-option", "unused-command-line-argument"]
 
 
-def commands_by_file(build: Path) -> dict[str, dict[str, str]]:
-    """One command for each file, though the SIMD kernels are compiled once for each instruction set."""
+def sources_of(unit: Path) -> set[Path]:
+    """A unit that CMake generated stands for the sources that it includes."""
+    if unit.parent.name != "Unity":
+        return {unit.resolve()}
+    return {Path(name).resolve() for name in re.findall(r'#include "(.+)"', unit.read_text())}
+
+
+def commands_by_unit(build: Path) -> dict[str, dict[str, str]]:
+    """Enough commands to cover each tracked source once, though some are compiled for several instruction sets."""
     listed = subprocess.check_output(["git", "ls-files", "-z"], text=True).split("\0")
-    tracked = {Path(name).resolve() for name in listed}
+    uncovered = {Path(name).resolve() for name in listed}
     commands: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if Path(entry["file"]).resolve() in tracked and " -x cu " not in entry["command"]:
-            commands.setdefault(entry["file"], entry)
+        sources = sources_of(Path(entry["file"]))
+        if sources & uncovered and " -x cu " not in entry["command"]:
+            commands[entry["file"]] = entry
+            uncovered -= sources
     return commands
 
 
-def passes(source: str, database: str) -> bool:
+def passes(unit: str, database: str) -> bool:
     quiet = [f"--extra-arg=-Wno-{warning}" for warning in IGNORED_WARNINGS]
-    command = ["clang-tidy-19", "--quiet", "-p", database, *quiet, source]
+    command = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", "-p", database, *quiet, unit]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
@@ -38,11 +48,12 @@ def passes(source: str, database: str) -> bool:
 
 
 def main() -> int:
-    commands = commands_by_file(Path(sys.argv[1]))
+    commands = commands_by_unit(Path(sys.argv[1]))
+    units = [unit for unit in commands if any(pattern in unit for pattern in sys.argv[2:] or [""])]
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
-        verdicts = list(pool.map(lambda source: passes(source, database), commands))
-    print(f"clang-tidy: {verdicts.count(True)} of {len(verdicts)} files pass")
+        verdicts = list(pool.map(lambda unit: passes(unit, database), units))
+    print(f"clang-tidy: {verdicts.count(True)} of {len(verdicts)} units pass")
     return 0 if verdicts and all(verdicts) else 1
 
 
