@@ -1,5 +1,7 @@
 #include "onnx/graph_reader.h"
 
+#include <ranges>
+
 #include "ir/failure.h"
 #include "onnx/attribute_proto.h"
 #include "onnx/value_info.h"
@@ -53,10 +55,10 @@ ir::Value* GraphReader::find_local(const std::string& name) const {
 /// A name shadows an outer one only from its definition on. A later definition serves last, for unsorted nodes.
 ir::Value* GraphReader::find(const std::string& name) const {
   ir::Value* later = nullptr;
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    const auto found = scope->definitions.find(name);
-    if (found == scope->definitions.end()) continue;
-    if (found->second.position < scope->position) return found->second.value;
+  for (const Scope& scope : std::views::reverse(scopes_)) {
+    const auto found = scope.definitions.find(name);
+    if (found == scope.definitions.end()) continue;
+    if (found->second.position < scope.position) return found->second.value;
     if (later == nullptr) later = found->second.value;
   }
   return later;
