@@ -23,7 +23,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   minirt_add_instruction_set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
                              "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  minirt_add_instruction_set(neon)
+  # GCC's scheduling ahead of register allocation hoists loads until the tiles no longer fit.
+  minirt_add_instruction_set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 else()
   message(FATAL_ERROR "minirt runs on x86-64 and aarch64, and this is ${CMAKE_SYSTEM_PROCESSOR}.")
 endif()

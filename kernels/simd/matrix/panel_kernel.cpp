@@ -7,9 +7,18 @@ namespace {
 // A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
 constexpr int64_t kSliceDepth = 320;
 
+// NEON multiplies by any one lane of a vector, so it loads a vector of each row where the others broadcast an element.
+#ifdef __aarch64__
+constexpr bool kMultipliesByLane = true;
+#else
+constexpr bool kMultipliesByLane = false;
+#endif
+
 // Besides its sums a tile needs a row of weights, a broadcast element, and a product where multiplying and adding
-// are two instructions. Each row's pointer takes a general register, which limits them to eight.
+// are two instructions. Each row's pointer takes a general register, which limits them to eight. By lane, each row
+// takes a vector register too, and GCC spills unless six are left for the weights.
 constexpr int tile_height(int width) {
+  if (kMultipliesByLane) return static_cast<int>(smaller((kRegisters - 6) / (width + 1), 8));
   const int spare = kRegisters == 16 && kLanes == 4 ? 2 : 1;
   return static_cast<int>(smaller((kRegisters - width - spare) / width, 8));
 }
@@ -49,10 +58,13 @@ class Tile {
       const float* x[kHeight];
       for (int row = 0; row < kHeight; ++row) x[row] = starts[row];
       int64_t k = rows.offset;
-      for (const int64_t last = k + rows.length - 1; k < last; k += 2, weight += 2 * kWidth * kLanes) {
-        for (int i = 0; i < prefetch_count(kWidth); ++i, prefetch += prefetch_step) {
-          __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-        }
+      const int64_t last = k + rows.length - 1;
+      for (; kMultipliesByLane && k + kLanes - 1 <= last; k += kLanes, weight += kLanes * kWidth * kLanes) {
+        prefetch_for(kLanes, prefetch, prefetch_step);
+        step_through_lanes(x, k, weight);
+      }
+      for (; k < last; k += 2, weight += 2 * kWidth * kLanes) {
+        prefetch_for(2, prefetch, prefetch_step);
         step(x, k, weight, sums_);
         step(x, k + 1, weight + (kWidth * kLanes), sums_ + kOddRow);
       }
@@ -92,12 +104,31 @@ class Tile {
   // A small tile would wait for its own sums, so it keeps those of the odd steps apart, from this row on.
   static constexpr int kOddRow = kHeight * kWidth <= 4 ? kHeight : 0;
 
+  MINIRT_INLINE static void prefetch_for(int steps, std::uintptr_t& address, std::uintptr_t increment) {
+    for (int i = 0; i < steps / 2 * prefetch_count(kWidth); ++i, address += increment) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
+
   MINIRT_INLINE static void step(const float* const* x, int64_t k, const float* weight, Vec (*sums)[kWidth]) {
     Vec w[kWidth];
     for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (v * kLanes));
     for (int row = 0; row < kHeight; ++row) {
       const Vec element(x[row][k]);
       for (int v = 0; v < kWidth; ++v) sums[row][v] = multiply_add(element, w[v], sums[row][v]);
+    }
+  }
+
+  MINIRT_INLINE void step_through_lanes(const float* const* x, int64_t k, const float* weight) {
+    Floats elements[kHeight];
+    for (int row = 0; row < kHeight; ++row) elements[row] = to_floats(load(x[row] + k));
+#pragma GCC unroll 4
+    for (int lane = 0; lane < kLanes; ++lane, weight += kWidth * kLanes) {
+      Vec(*sums)[kWidth] = sums_ + (lane % 2 * kOddRow);
+      for (int v = 0; v < kWidth; ++v) {
+        const Vec w = load(weight + (v * kLanes));
+        for (int row = 0; row < kHeight; ++row) sums[row][v] = multiply_add(w, Vec(elements[row][lane]), sums[row][v]);
+      }
     }
   }
 
