@@ -26,6 +26,13 @@ const std::string& with_folders(const std::string& path) {
   return path;
 }
 
+/// Leaves the folder with only what the command wrote.
+std::string take_text(const std::string& path) {
+  std::string text = read_text(path);
+  fs::remove(path);
+  return text;
+}
+
 }  // namespace
 
 Workspace::Workspace() : previous_(fs::current_path()), folder_(fs::temp_directory_path() / "minirt-test-XXXXXX") {
@@ -81,7 +88,7 @@ Outcome run_program(const Words& words) {
   REQUIRE(error == 0);
   int status = 0;
   REQUIRE(waitpid(child, &status, 0) == child);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_text(".stdout"), read_text(".stderr")};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, take_text(".stdout"), take_text(".stderr")};
 }
 
 Outcome run_minirt(Words arguments) {
