@@ -28,15 +28,15 @@ enum class DType : std::int32_t {
   BFloat16 = 16,
 };
 
-/// NumPy's spelling: "float32", "uint8", "bool".
+/// NumPy's spelling: "float32", "uint8", "bool". It is never null, and lives as long as the library is loaded.
 MINIRT_API const char* dtype_name(DType dtype) noexcept;
 
 /// Bytes in one element, or 0 for a type that minirt does not compute with.
 MINIRT_API std::size_t dtype_size(DType dtype) noexcept;
 
-/// The DType whose elements are stored as T.
+/// The DType whose elements are stored as T, or DType::Undefined.
 template <typename T>
-inline constexpr DType kDTypeOf = DType::Undefined;
+MINIRT_HIDDEN inline constexpr DType kDTypeOf = DType::Undefined;
 template <typename T>
 inline constexpr DType kDTypeOf<const T> = kDTypeOf<T>;
 // clang-format off

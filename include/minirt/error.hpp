@@ -14,13 +14,13 @@ enum class ErrorCode : std::int32_t {
   OutOfMemory = 5,      ///< On the host or the device, or beyond the memory limit.
   Device = 6,           ///< The GPU is absent, or reported a failure.
   Plugin = 7,           ///< A custom operator or its library failed.
-  Cancelled = 8,
-  Internal = 9,  ///< A defect in minirt.
+  Cancelled = 8,        ///< Session::cancel() ended the run.
+  Internal = 9,         ///< A defect in minirt.
 };
 
 struct Error {
   ErrorCode code = ErrorCode::Internal;
-  /// Names the file, the node and the cause, as far as they are known.
+  /// Names the file, the node and the cause, as far as they are known. It is for people: its wording may change.
   std::string message;
 };
 

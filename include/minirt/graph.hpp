@@ -19,11 +19,13 @@
 
 #include "minirt/export.h"
 #include "minirt/model.hpp"
+#include "minirt/reserved.hpp"
 #include "minirt/result.hpp"
 #include "minirt/tensor.hpp"
 
 namespace minirt {
 
+/// A domain that the model imports.
 struct OpsetInfo {
   /// Empty for standard ONNX.
   std::string domain;
@@ -45,6 +47,9 @@ struct Attribute {
   AttributeValue value;
 };
 
+/// The typed attributes that an operator gets from a `Plugin` node's `info`. None unless that is a JSON object.
+MINIRT_API Result<std::vector<Attribute>> plugin_info_attributes(const std::string& info);
+
 struct NodeInfo;
 
 /// A branch or a loop body.
@@ -62,6 +67,7 @@ struct NodeInfo {
   /// Empty for standard ONNX.
   std::string domain;
   std::string op_type;
+  /// The model's version of that domain.
   int opset = 0;
   std::vector<GraphTensor> inputs;
   std::vector<GraphTensor> outputs;
@@ -69,6 +75,7 @@ struct NodeInfo {
   std::vector<SubgraphInfo> subgraphs;
   /// Whether its operator is built in, is one of the custom operators given to load(), or is a function of the model.
   bool is_supported = false;
+  Reserved reserved = {};
 };
 
 /// An input for a node: a tensor's name, "" to omit it, or a new constant. A Tensor is copied, and a number becomes
@@ -89,6 +96,7 @@ struct Operation {
 /// A fixed size, a symbol such as "batch", or -1 for one that is open and has no name.
 using Dimension = std::variant<std::int64_t, std::string>;
 
+/// One rewrite of Graph::optimize().
 struct PassInfo {
   std::string name;
   std::string description;
@@ -96,11 +104,13 @@ struct PassInfo {
   bool is_default = false;
 };
 
+/// The values of OptimizeOptions::passes.
 MINIRT_API std::vector<PassInfo> optimizer_passes();
 
 struct OptimizeOptions {
   /// If not empty, these passes run and no others.
   std::vector<std::string> passes;
+  /// These do not run.
   std::vector<std::string> skipped_passes;
   /// First turns inputs that have a default into constants. Old exports list every weight so.
   bool freeze_initializers = false;
@@ -108,6 +118,7 @@ struct OptimizeOptions {
   bool inline_functions = false;
   /// By how much one rewrite may grow the constants. The default is 1 MiB.
   std::optional<std::size_t> max_folded_bytes;
+  Reserved reserved = {};
 };
 
 struct OptimizeReport {
@@ -117,6 +128,7 @@ struct OptimizeReport {
   };
   /// The passes that changed something.
   std::vector<Pass> passes;
+  Reserved reserved = {};
 };
 
 /// Keeps whatever it does not touch, and needs no kernel for an operator that it only carries along. It serves one
@@ -174,6 +186,7 @@ class MINIRT_API Graph {
   Status retype(const std::string& node, const Operation& operation);
   /// Replaces one input of a node, or adds one at the end.
   Status set_node_input(const std::string& node, std::size_t index, const Operand& input);
+  /// Adds the attribute, or replaces the one of that name.
   Status set_attribute(const std::string& node, const Attribute& attribute);
   Status remove_attribute(const std::string& node, const std::string& attribute);
 
@@ -195,7 +208,7 @@ class MINIRT_API Graph {
   Result<Graph> clone();
 
  private:
-  struct State;
+  struct MINIRT_HIDDEN State;
 
   explicit Graph(std::unique_ptr<State> state) noexcept;
 

@@ -20,7 +20,7 @@ typedef struct minirt_session minirt_session;
 typedef struct minirt_tensor_file minirt_tensor_file;
 struct minirt_operator; /* minirt/plugin.h */
 
-/* "major.minor.patch". */
+/* The library's release, as "major.minor.patch". */
 MINIRT_API const char* minirt_version(void);
 /* NumPy's spelling: "float32". */
 MINIRT_API const char* minirt_dtype_name(minirt_dtype dtype);
@@ -50,10 +50,15 @@ MINIRT_API void minirt_error_free(minirt_error* error);
 
 /* ---- Models ---- */
 
+/* These mean what minirt::Device, minirt::Precision and minirt::LogLevel do. */
+typedef int32_t minirt_device;
 enum { MINIRT_DEVICE_CPU = 0, MINIRT_DEVICE_CUDA = 1 };
+typedef int32_t minirt_precision;
 enum { MINIRT_PRECISION_FLOAT32 = 0, MINIRT_PRECISION_FLOAT16 = 1 };
+typedef int32_t minirt_log_level;
 enum { MINIRT_LOG_DEBUG = 0, MINIRT_LOG_INFO = 1, MINIRT_LOG_WARNING = 2 };
 
+/* The shape of the input of that name. Sizes may be MINIRT_OPEN_SIZE. */
 typedef struct minirt_named_shape {
   const char* name;
   int32_t rank;
@@ -61,14 +66,15 @@ typedef struct minirt_named_shape {
 } minirt_named_shape;
 
 /* Start with `minirt_model_options options = {.size = sizeof options};`, since zero is the default of every other
- * member. They mean what those of minirt::ModelOptions do. Only the operators and the contexts must outlive the load.
- */
+ * member. They mean what those of minirt::ModelOptions do, and each no_x the opposite of its x or allow_x. Later
+ * releases append members, and tell from `size` which ones the caller has. The operators and the contexts must outlive
+ * the model and its sessions; nothing else is needed after the load. */
 typedef struct minirt_model_options {
   size_t size;
 
-  int32_t device;
+  minirt_device device;
   int32_t device_index;
-  int32_t precision;
+  minirt_precision precision;
   int32_t no_fallback;
   int32_t no_optimize;
   int32_t no_winograd;
@@ -93,17 +99,17 @@ typedef struct minirt_model_options {
   void (*deallocate)(void* context, void* block, size_t bytes);
   void* allocator_context;
 
-  void (*log)(void* context, int32_t level, const char* message);
+  void (*log)(void* context, minirt_log_level level, const char* message);
   void* log_context;
 } minirt_model_options;
 
-/* An input or an output of a model. It lives as long as the model. */
+/* An input or an output of a model. It lives as long as the model. Later releases may append members. */
 typedef struct minirt_tensor_info {
   const char* name;
   minirt_dtype dtype;
-  /* -1 if even the rank is open. */
+  /* MINIRT_RANK_UNKNOWN if even the rank is open. */
   int32_t rank;
-  /* A dimension that is not fixed is -1. */
+  /* A dimension that is not fixed is MINIRT_OPEN_SIZE. */
   const int64_t* shape;
   /* The model's name for each dimension ("batch"), or "". */
   const char* const* dimension_names;
@@ -120,6 +126,7 @@ MINIRT_FALLIBLE minirt_error* minirt_model_load_from_memory(const void* data, si
 /* Its sessions stay usable. */
 MINIRT_API void minirt_model_free(minirt_model* model);
 
+/* The inputs include those with a default. */
 MINIRT_API size_t minirt_model_input_count(const minirt_model* model);
 MINIRT_API size_t minirt_model_output_count(const minirt_model* model);
 /* NULL past the end. */
@@ -165,6 +172,7 @@ MINIRT_FALLIBLE minirt_error* minirt_session_arena_bytes(const minirt_session* s
 
 /* ---- Tensor files: .npy, .npz and TensorProto .pb ---- */
 
+/* Reads every tensor; the format is told from the contents. After a failure `*file` is NULL. */
 MINIRT_FALLIBLE minirt_error* minirt_tensor_file_read(const char* path, minirt_tensor_file** file);
 MINIRT_API void minirt_tensor_file_free(minirt_tensor_file* file);
 

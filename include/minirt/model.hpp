@@ -12,6 +12,7 @@
 #include "minirt/allocator.hpp"
 #include "minirt/dtype.hpp"
 #include "minirt/export.h"
+#include "minirt/reserved.hpp"
 #include "minirt/result.hpp"
 #include "minirt/tensor.hpp"
 
@@ -19,23 +20,29 @@ struct minirt_operator;  // minirt/plugin.h
 
 namespace minirt {
 
+/// Where a model runs.
 enum class Device : std::int32_t { Cpu = 0, Cuda = 1 };
 
 /// What a GPU stores floating-point tensors as. Sums are formed in float32 either way, and the CPU ignores it.
 enum class Precision : std::int32_t { Float32 = 0, Float16 = 1 };
 
+/// Debug traces the work, Info reports a choice that was made, and Warning something that the user should know.
 enum class LogLevel : std::int32_t { Debug = 0, Info = 1, Warning = 2 };
 
 /// Called on the thread that loads or runs. Errors are not logged but returned.
 using LogCallback = std::function<void(LogLevel level, const std::string& message)>;
 
+/// The shape of the input of that name. A dimension of -1 stays open.
 struct NamedShape {
   std::string name;
   Shape shape;
 };
 
+/// Model::load() copies them.
 struct ModelOptions {
+  /// A device that is absent is an error, never a quiet run on the CPU.
   Device device = Device::Cpu;
+  /// Which GPU, as CUDA numbers them.
   int device_index = 0;
   Precision precision = Precision::Float32;
   /// Whether a node that has no kernel for `device` runs on the CPU, or is an error.
@@ -45,7 +52,7 @@ struct ModelOptions {
   std::string isa;
   /// False runs the graph as written: no folding and no fusion.
   bool optimize = true;
-  /// Optimizer passes to leave out, by name.
+  /// Those of load_time_passes() to leave out.
   std::vector<std::string> skipped_passes;
   /// Whether 3x3 convolutions may trade a little accuracy for fewer multiplications.
   bool allow_winograd = true;
@@ -56,7 +63,7 @@ struct ModelOptions {
   std::vector<NamedShape> input_shapes;
   /// If not empty, the tensors to compute in place of the model's outputs. Any tensor of the main graph will do.
   std::vector<std::string> outputs;
-  /// Where load_from_memory() finds external data. Empty refuses a model that has any.
+  /// The only folder that external data is read from. Empty means the file's own, and for load_from_memory() none.
   std::string external_data_folder;
 
   /// Shared libraries of custom operators. They are trusted code, and run in this process.
@@ -66,8 +73,12 @@ struct ModelOptions {
 
   /// The most host memory that the tensors of the model and all its Sessions may hold. 0 means the machine's RAM.
   std::size_t memory_limit = 0;
+  /// Supplies that memory. Null takes it from the heap.
   std::shared_ptr<Allocator> allocator;
+  /// Gets the messages of every level. Without it there are none: the library never prints.
   LogCallback log;
+
+  Reserved reserved = {};
 };
 
 /// An input or an output of a model.
@@ -80,23 +91,26 @@ struct TensorInfo {
   std::vector<std::string> dimension_names;
   /// An input that need not be fed, because the model holds a value for it.
   bool has_default = false;
+  Reserved reserved = {};
 };
 
 /// Immutable, cheap to copy, and safe to share between threads. Run it through a Session.
 class MINIRT_API Model {
  public:
+  /// Reads, checks and optimizes an ONNX file. One error lists all the operators that are lacking.
   static Result<Model> load(const std::string& path, const ModelOptions& options = {});
 
-  /// `data` is not needed after the call.
+  /// The same for the contents of such a file. `data` is not needed after the call.
   static Result<Model> load_from_memory(const void* data, std::size_t size, const ModelOptions& options = {});
 
   /// In the model's order, including those with a default.
   const std::vector<TensorInfo>& inputs() const noexcept;
+  /// In the model's order, or in that of ModelOptions::outputs.
   const std::vector<TensorInfo>& outputs() const noexcept;
 
  private:
   friend struct Internals;
-  struct State;
+  struct MINIRT_HIDDEN State;
 
   explicit Model(std::shared_ptr<const State> state) noexcept;
 

@@ -1,7 +1,10 @@
 /* Custom operators, as a table of C functions. plugin.hpp writes the table for a C++ class.
  *
- * An operator needs only these headers, and links to nothing: it reaches minirt through minirt_node::host. A later
- * version of this interface only appends members to the structs, so an operator stays usable without being rebuilt. */
+ * An operator needs only these headers, and links to nothing: it reaches minirt through minirt_node::host.
+ *
+ * A later version of this interface only appends members to minirt_node, minirt_host, minirt_operator and
+ * minirt_plugin, and reads no further in a table than its `abi_version` reaches. The other structs never change. So an
+ * operator stays usable without being rebuilt. */
 #ifndef MINIRT_PLUGIN_H
 #define MINIRT_PLUGIN_H
 
@@ -12,10 +15,8 @@
 extern "C" {
 #endif
 
+/* The version of this interface. minirt accepts operators of its own version and of all earlier ones. */
 #define MINIRT_PLUGIN_ABI 1
-
-/* In an output's shape: a size that only the run can tell. */
-#define MINIRT_OPEN_SIZE (-1)
 
 /* Bytes, which are followed by a 0 that `size` does not count. */
 typedef struct minirt_string {
@@ -26,7 +27,7 @@ typedef struct minirt_string {
 typedef int32_t minirt_attribute_type;
 enum { MINIRT_ATTRIBUTE_INT = 1, MINIRT_ATTRIBUTE_FLOAT = 2, MINIRT_ATTRIBUTE_STRING = 3, MINIRT_ATTRIBUTE_TENSOR = 4 };
 
-/* `count` values of one type. Integers are also given as floats. */
+/* `count` values of one type; the arrays of the other types are NULL. Integers are also given as floats. */
 typedef struct minirt_attribute {
   const char* name;
   minirt_attribute_type type;
@@ -46,7 +47,7 @@ typedef struct minirt_node {
   /* The model's version of the node's domain. */
   int32_t opset;
 
-  /* One that the node omits has the rank MINIRT_OMITTED. The steps of minirt_operator say what is known when. */
+  /* One that the node omits has the rank MINIRT_RANK_OMITTED. The steps of minirt_operator say what is known when. */
   size_t input_count;
   const minirt_tensor* inputs;
   size_t output_count;
@@ -65,9 +66,6 @@ typedef struct minirt_node {
   /* In run_cuda(): the cudaStream_t to launch on. */
   void* stream;
 } minirt_node;
-
-/* Values of minirt_tensor::rank in a minirt_node. */
-enum { MINIRT_RANK_UNKNOWN = -1, MINIRT_OMITTED = -2 };
 
 /* Handles the items [begin, end). `thread` is below minirt_node::thread_count. */
 typedef void (*minirt_parallel_body)(void* context, int64_t begin, int64_t end, int32_t thread);
@@ -149,6 +147,7 @@ typedef struct minirt_operator {
   minirt_step run_cuda;
 } minirt_operator;
 
+/* The operators of a shared library. */
 typedef struct minirt_plugin {
   /* MINIRT_PLUGIN_ABI. */
   uint32_t abi_version;

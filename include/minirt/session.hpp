@@ -9,44 +9,59 @@
 
 #include "minirt/export.h"
 #include "minirt/model.hpp"
+#include "minirt/reserved.hpp"
 #include "minirt/result.hpp"
 #include "minirt/tensor.hpp"
 
 namespace minirt {
 
+/// Session::create() copies them.
 struct SessionOptions {
   /// Threads that share a run, the caller's included. 0 means one for each core that this process may use.
   int threads = 0;
 
   /// The caller's memory for intermediate tensors, aligned to Allocator::kAlignment. Plan::arena_bytes says how
-  /// much is needed; a run that needs more fails. Null lets the Session allocate.
+  /// much is needed; a run that needs more fails. It must outlive the Session, and holds nothing between runs, so
+  /// Sessions that never run at once may share one. Null lets the Session allocate.
   void* arena = nullptr;
   std::size_t arena_bytes = 0;
 
   /// The cudaStream_t to run on. Null gives the Session a stream of its own.
   void* stream = nullptr;
 
-  /// Times every step, for Session::plan().
+  /// Times every step, for Session::plan(). That slows a run, most of all on a GPU.
   bool profile = false;
+
+  Reserved reserved = {};
 };
 
 /// One kernel call of a run.
 struct PlanStep {
+  /// The name of its node, which may be empty.
   std::string node;
   /// The operator with what was fused into it, such as "Conv+Relu".
   std::string operation;
+  /// The code that was picked for it. It is for people: the names may change.
   std::string kernel;
   Device device = Device::Cpu;
+  /// That of its first output.
   Shape output_shape;
+  /// Its arithmetic operations, with a multiply-add as two; 0 where they are not counted.
   double flops = 0;
-  /// With SessionOptions::profile, the time that the step took in the last run.
+  /// With SessionOptions::profile: the time that it took in the last run, and when it began after that run did.
   double milliseconds = 0;
+  double start_milliseconds = 0;
+  Reserved reserved = {};
 };
 
+/// How a model runs at one set of input shapes.
 struct Plan {
+  /// In the order in which they run.
   std::vector<PlanStep> steps;
+  /// The memory for intermediate tensors, on the host and on the GPU.
   std::size_t arena_bytes = 0;
   std::size_t device_arena_bytes = 0;
+  Reserved reserved = {};
 };
 
 /// Holds the inputs, the working memory and the threads of one run at a time. Use one Session from one thread at
@@ -55,8 +70,10 @@ struct Plan {
 /// The first run at a set of input shapes makes a plan for them. Later runs at those shapes allocate nothing.
 class MINIRT_API Session {
  public:
+  /// The Session keeps the model alive.
   static Result<Session> create(const Model& model, const SessionOptions& options = {});
 
+  /// One that has been moved from can only be assigned to or destroyed.
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
   ~Session();
@@ -87,11 +104,11 @@ class MINIRT_API Session {
   /// between runs.
   void cancel() noexcept;
 
-  /// What the last run did.
+  /// What the last run did. It fails unless that run succeeded.
   Result<Plan> plan() const;
 
  private:
-  struct State;
+  struct MINIRT_HIDDEN State;
 
   explicit Session(std::unique_ptr<State> state) noexcept;
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "minirt/dtype.hpp"
@@ -13,9 +14,10 @@
 
 namespace minirt {
 
+/// The size of each dimension. A scalar has none.
 using Shape = std::vector<std::int64_t>;
 
-/// Where a tensor's elements are.
+/// Where a tensor's elements are. Device is the memory of the model's GPU.
 enum class Memory : std::int32_t { Host = 0, Device = 1 };
 
 /// A dense array in row-major order. Copies of a Tensor share their elements; clone() makes new ones.
@@ -24,9 +26,10 @@ class MINIRT_API Tensor {
   /// No tensor: its type is DType::Undefined.
   Tensor() = default;
 
+  /// A host tensor with elements of its own, which are all zero.
   static Result<Tensor> zeros(DType dtype, const Shape& shape);
 
-  /// Holds a copy of `data`.
+  /// Holds a copy of `data`, which is in host memory.
   static Result<Tensor> copy_of(DType dtype, const Shape& shape, const void* data);
 
   /// Holds a copy of `values`, which must be as many as `shape` asks for.
@@ -39,7 +42,13 @@ class MINIRT_API Tensor {
   /// and a Session never writes to an input.
   static Result<Tensor> borrow(DType dtype, const Shape& shape, void* data, Memory memory = Memory::Host);
 
-  /// A host tensor with elements of its own.
+  /// The same, with the type told from the pointer. Elements that are const may only serve as an input.
+  template <typename T>
+  static Result<Tensor> borrow(const Shape& shape, T* data, Memory memory = Memory::Host) {
+    return borrow(kDTypeOf<T>, shape, const_cast<std::remove_const_t<T>*>(data), memory);
+  }
+
+  /// A copy with elements of its own. It fails for a tensor on a device.
   Result<Tensor> clone() const;
 
   DType dtype() const noexcept;
@@ -49,6 +58,7 @@ class MINIRT_API Tensor {
   std::size_t size() const noexcept;
   std::size_t size_in_bytes() const noexcept;
 
+  /// The elements, whatever their type.
   void* raw_data() noexcept;
   const void* raw_data() const noexcept;
 
@@ -64,7 +74,7 @@ class MINIRT_API Tensor {
 
  private:
   friend struct Internals;
-  struct State;
+  struct MINIRT_HIDDEN State;
 
   static Result<Tensor> copy_counted(DType dtype, const Shape& shape, const void* data, std::size_t count);
 

@@ -1,6 +1,7 @@
 #include "minirt/session.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <map>
 
@@ -13,6 +14,7 @@
 namespace minirt {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using ir::fail;
 
 constexpr int kMostThreads = 1024;
@@ -38,12 +40,13 @@ std::size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name
        known.empty() ? "none" : known);
 }
 
-void add_steps(const runtime::Stage& stage, Plan& plan) {
+void add_steps(const runtime::Stage& stage, Clock::time_point run_started, Plan& plan) {
   for (const runtime::KernelCall& call : stage.calls) {
+    const std::chrono::duration<double, std::milli> start = call.started - run_started;
     plan.steps.push_back({call.label->name, std::string(call.operation), call.emitted.info.name,
                           call.emitted.on_device ? Device::Cuda : Device::Cpu,
                           Shape(call.output_shape.begin(), call.output_shape.end()), call.emitted.info.flops,
-                          call.milliseconds});
+                          call.milliseconds, start.count()});
   }
   plan.arena_bytes += stage.arenas[0].bytes;
   plan.device_arena_bytes += stage.arenas[1].bytes;
@@ -125,6 +128,7 @@ struct Session::State {
   void run() {
     const ir::MemoryScope scope(loaded.budget());
     environment.cancelled = false;
+    if (environment.profile) run_started = Clock::now();
     last_runner = nullptr;
     outputs.clear();
     try {
@@ -147,6 +151,7 @@ struct Session::State {
   std::map<std::vector<bool>, runtime::Runner> runners;
   /// Null unless the last run succeeded.
   const runtime::Runner* last_runner = nullptr;
+  Clock::time_point run_started;
 
   std::vector<Tensor> inputs;
   std::vector<OutputBuffers> output_buffers;
@@ -208,7 +213,7 @@ Result<Plan> Session::plan() const {
   return guarded(state_->loaded.origin(), [&] {
     if (state_->last_runner == nullptr) fail(ErrorCode::InvalidArgument, "there is no plan until a run has succeeded");
     Plan plan;
-    for (const runtime::Stage* stage : state_->last_runner->last_stages()) add_steps(*stage, plan);
+    for (const runtime::Stage* stage : state_->last_runner->last_stages()) add_steps(*stage, state_->run_started, plan);
     return plan;
   });
 }

@@ -16,7 +16,7 @@ namespace minirt::c_api {
 namespace {
 
 static_assert(MINIRT_ERROR_INTERNAL == static_cast<int>(ErrorCode::Internal));
-static_assert(MINIRT_BFLOAT16 == static_cast<int>(DType::BFloat16));
+static_assert(MINIRT_DTYPE_BFLOAT16 == static_cast<int>(DType::BFloat16));
 
 /// Stands in when even the error cannot be allocated. Its message is short enough to need no memory.
 minirt_error* out_of_memory() noexcept {

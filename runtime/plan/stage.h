@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <string_view>
@@ -45,6 +46,8 @@ struct KernelCall {
   double milliseconds = 0;
   /// Keeps alive what the kernel may point to.
   std::shared_ptr<const Operator> op;
+  /// When a profiled run last reached it.
+  std::chrono::steady_clock::time_point started;
 };
 
 /// A buffer and what its address follows from: an offset, a slot or the number of an output.

@@ -98,10 +98,11 @@ class StageRun final : public RunContext {
   }
 
   void call_timed(KernelCall& call) {
-    const auto start = std::chrono::steady_clock::now();
+    call.started = std::chrono::steady_clock::now();
     call.emitted.kernel(*this);
     if (environment_.queue != nullptr) environment_.queue->synchronize();
-    call.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    call.milliseconds =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - call.started).count();
   }
 
   Stage& stage_;

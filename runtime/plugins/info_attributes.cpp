@@ -1,6 +1,6 @@
 // Shows tools what an operator is shown of a `Plugin` node's `info`.
 #include "api/internals.h"
-#include "minirt/plugin_info.hpp"
+#include "minirt/graph.hpp"
 #include "ops/plugin/plugin_info.h"
 
 namespace minirt {

@@ -44,7 +44,7 @@ struct PluginCall::Host {
   }
 
   static bool is_present(PluginCall& call, std::size_t output) {
-    return output < call.output_count && call.output(output).rank != MINIRT_OMITTED;
+    return output < call.output_count && call.output(output).rank != MINIRT_RANK_OMITTED;
   }
 
   static int set_output_type(minirt_node* node, std::size_t output, minirt_dtype number) {
@@ -98,7 +98,7 @@ PluginCall::PluginCall(int node_opset, std::size_t inputs_listed, std::size_t ou
                   .input_count = inputs_listed,
                   .output_count = outputs_listed,
                   .info = {"", 0}},
-      tensors_(inputs_listed + outputs_listed, {.rank = MINIRT_OMITTED}),
+      tensors_(inputs_listed + outputs_listed, {.rank = MINIRT_RANK_OMITTED}),
       shapes_(tensors_.size()) {
   inputs = tensors_.data();
   outputs = tensors_.data() + inputs_listed;

@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "api/internals.h"
-#include "minirt/tensor_file.hpp"
+#include "minirt/minirt.hpp"
 #include "workspace.h"
 
 namespace minirt::test {
@@ -155,7 +155,13 @@ TEST_CASE_FIXTURE(Workspace, "every command in the overview has help with an exa
     ++commands;
   }
   CHECK(commands >= 6);
-  check_holds(succeeds({"--version"}), version());
+}
+
+TEST_CASE_FIXTURE(Workspace, "the command, the library and the headers are of one release") {
+  const std::string headers = std::to_string(MINIRT_VERSION_MAJOR) + "." + std::to_string(MINIRT_VERSION_MINOR) + "." +
+                              std::to_string(MINIRT_VERSION_PATCH);
+  CHECK(version() == headers);
+  check_holds(succeeds({"--version"}), "minirt " + headers + " ");
 }
 
 }  // namespace

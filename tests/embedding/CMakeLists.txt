@@ -10,9 +10,15 @@ foreach(program embed embed_c)
 endforeach()
 
 # Each public header compiles on its own in the oldest language that it promises.
-minirt_find_sources(headers ${PROJECT_SOURCE_DIR}/include/*.hpp)
+minirt_find_sources(headers RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 set(strict -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR}/include)
+set(includers "")
+foreach(header ${headers})
+  string(MAKE_C_IDENTIFIER ${header} name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${header}\"\n")
+  list(APPEND includers ${name}.cpp)
+endforeach()
 add_test(NAME embedding/cxx17_headers COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fno-exceptions -fno-rtti ${strict}
-                                              -xc++-header ${headers})
+                                              ${includers})
 add_test(NAME embedding/c99_headers COMMAND ${CMAKE_C_COMPILER} -std=c99 ${strict} -xc-header minirt.h plugin.h
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/include/minirt)

@@ -7,12 +7,12 @@
 static int read_element(const minirt_tensor* tensor, int64_t i, double* value) {
   /* clang-format off */
   switch (tensor->dtype) {
-    case MINIRT_FLOAT32: *value = ((const float*)tensor->data)[i]; return 1;
-    case MINIRT_FLOAT64: *value = ((const double*)tensor->data)[i]; return 1;
-    case MINIRT_INT64: *value = (double)((const int64_t*)tensor->data)[i]; return 1;
-    case MINIRT_INT32: *value = ((const int32_t*)tensor->data)[i]; return 1;
-    case MINIRT_UINT8:
-    case MINIRT_BOOL: *value = ((const uint8_t*)tensor->data)[i]; return 1;
+    case MINIRT_DTYPE_FLOAT32: *value = ((const float*)tensor->data)[i]; return 1;
+    case MINIRT_DTYPE_FLOAT64: *value = ((const double*)tensor->data)[i]; return 1;
+    case MINIRT_DTYPE_INT64: *value = (double)((const int64_t*)tensor->data)[i]; return 1;
+    case MINIRT_DTYPE_INT32: *value = ((const int32_t*)tensor->data)[i]; return 1;
+    case MINIRT_DTYPE_UINT8:
+    case MINIRT_DTYPE_BOOL: *value = ((const uint8_t*)tensor->data)[i]; return 1;
     default: return 0;
   }
   /* clang-format on */

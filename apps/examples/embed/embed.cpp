@@ -2,7 +2,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <minirt/minirt.hpp>
-#include <minirt/tensor_file.hpp>
 #include <vector>
 
 namespace {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "minirt/plugin_info.hpp"
 #include "scaffold/source_text.h"
 #include "support/failure.h"
 #include "support/nodes.h"

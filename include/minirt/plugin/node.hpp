@@ -24,6 +24,7 @@
 namespace minirt::plugin {
 inline namespace MINIRT_PLUGIN_NAMESPACE {
 
+/// The size of each dimension.
 using Shape = std::vector<std::int64_t>;
 
 /// In an output's shape: a size that only the run can tell.
@@ -113,6 +114,7 @@ class Input {
   minirt_tensor tensor_;
 };
 
+/// The same, with elements to write.
 class Output : public Input {
  public:
   using Input::Input;
@@ -136,10 +138,10 @@ class Node {
   std::size_t output_count() const { return node_->output_count; }
   /// False for one that is omitted or past the end.
   bool has_input(std::size_t index) const {
-    return index < input_count() && node_->inputs[index].rank != MINIRT_OMITTED;
+    return index < input_count() && node_->inputs[index].rank != MINIRT_RANK_OMITTED;
   }
   bool has_output(std::size_t index) const {
-    return index < output_count() && node_->outputs[index].rank != MINIRT_OMITTED;
+    return index < output_count() && node_->outputs[index].rank != MINIRT_RANK_OMITTED;
   }
 
   Input input(std::size_t index) const {
@@ -157,7 +159,8 @@ class Node {
   }
 
  protected:
-  static constexpr minirt_tensor kOmitted{MINIRT_UNDEFINED, MINIRT_OMITTED, nullptr, nullptr, MINIRT_MEMORY_HOST};
+  static constexpr minirt_tensor kOmitted{MINIRT_DTYPE_UNDEFINED, MINIRT_RANK_OMITTED, nullptr, nullptr,
+                                          MINIRT_MEMORY_HOST};
 
   minirt_node* table() const { return node_; }
   const minirt_host& host() const { return *node_->host; }

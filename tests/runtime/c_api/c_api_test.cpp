@@ -59,7 +59,7 @@ class Loaded {
   minirt_session* session = nullptr;
   std::array<float, 2> x{1, 2};
   std::array<std::int64_t, 2> shape{1, 2};
-  minirt_tensor input{MINIRT_FLOAT32, 2, shape.data(), x.data()};
+  minirt_tensor input{MINIRT_DTYPE_FLOAT32, 2, shape.data(), x.data()};
 };
 
 TEST_CASE_FIXTURE(Loaded, "a model lists its inputs and outputs") {
@@ -81,7 +81,7 @@ TEST_CASE_FIXTURE(Loaded, "a session reads and writes the caller's buffers, and 
   REQUIRE(load() == "");
   minirt_model_free(std::exchange(model, nullptr));
   std::array<float, 2> y{};
-  const minirt_tensor output{MINIRT_FLOAT32, 2, shape.data(), y.data()};
+  const minirt_tensor output{MINIRT_DTYPE_FLOAT32, 2, shape.data(), y.data()};
   REQUIRE(outcome(minirt_session_bind_output(session, 0, &output)) == "");
   REQUIRE(run() == "");
   CHECK(y == std::array<float, 2>{-10, -20});
