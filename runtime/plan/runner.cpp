@@ -28,13 +28,18 @@ bool same_bytes(const Tensor& tensor, const std::byte* bytes) {
 
 }  // namespace
 
+/// A long chain of stages is taken apart in a loop, since recursion would overflow the stack.
+Runner::CachedStage::~CachedStage() {
+  while (!successors.empty()) successors = Cache(std::move(successors.front()->successors));
+}
+
 Runner::Runner(const Program& program, Environment& environment, std::span<std::byte> callers_arena)
     : program_(program), environment_(environment), frames_(1), addresses_(program.slots.size()) {
   frames_.front().callers_arena = callers_arena;
 }
 
 void Runner::run(std::span<const Argument> inputs, const std::vector<bool>& outputs_on_device, OutputSink sink) {
-  if (std::exchange(cache_grew_, false)) trim_cache();
+  trim_cache();  // The last run may have failed before it could.
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     addresses_[program_.inputs[i]] = const_cast<std::byte*>(inputs[i].data);  // No step writes to what it inherits.
   }
@@ -42,7 +47,7 @@ void Runner::run(std::span<const Argument> inputs, const std::vector<bool>& outp
   for (std::size_t depth = 0;; ++depth) {
     if (depth == frames_.size()) frames_.emplace_back();
     execute(cached->stage, frames_[depth], sink);
-    if (cached->stage.is_last) return;
+    if (cached->stage.is_last) return trim_cache();
     cached = &next_stage(*cached, frames_[depth]);
   }
 }
@@ -107,15 +112,18 @@ Runner::CachedStage& Runner::next_stage(CachedStage& previous, const Frame& fram
 Runner::CachedStage& Runner::add_stage(Cache& cache, int position, std::vector<LiveValue> entering,
                                        const std::vector<bool>& outputs_on_device) {
   if (cache.size() == kMostAlternatives) cache.pop_back();
-  Stage stage = plan_stage(program_, position, entering, outputs_on_device, &cache == &first_stages_, environment_);
-  cache.insert(cache.begin(), std::make_unique<CachedStage>(
-                                  CachedStage{std::move(entering), outputs_on_device, std::move(stage), {}}));
+  auto cached = std::make_unique<CachedStage>();
+  cached->stage = plan_stage(program_, position, entering, outputs_on_device, &cache == &first_stages_, environment_);
+  cached->entering = std::move(entering);
+  cached->outputs_on_device = outputs_on_device;
+  cache.insert(cache.begin(), std::move(cached));
   cache_grew_ = true;
   return *cache.front();
 }
 
 /// Forks multiply, so their own limit is not enough. Beyond the overall one, only the last run's stages are kept.
 void Runner::trim_cache() {
+  if (!cache_grew_) return;
   std::size_t total = 0;
   for (std::vector<const Cache*> pending{&first_stages_}; !pending.empty();) {
     const Cache& cache = *pending.back();
@@ -123,6 +131,7 @@ void Runner::trim_cache() {
     total += cache.size();
     for (const auto& cached : cache) pending.push_back(&cached->successors);
   }
+  cache_grew_ = false;
   if (total <= frames_.size() + kMostSpareStages) return;
   for (Cache* cache = &first_stages_; !cache->empty(); cache = &cache->front()->successors) cache->resize(1);
 }

@@ -35,6 +35,8 @@ class Runner {
  private:
   /// A stage, what it was planned for, and the stages that have followed it, the most recent first.
   struct CachedStage {
+    ~CachedStage();
+
     /// Open values have their shapes here, and awaited ones their contents.
     std::vector<LiveValue> entering;
     std::vector<bool> outputs_on_device;
