@@ -17,6 +17,7 @@ std::vector<ir::ValueType> output_types(const ir::Node& node, const ir::Semantic
 
 ir::ValueType body_input_type(const ir::Node& node, std::size_t index) {
   if (node.is("Loop") && index < 2) return {index == 0 ? DType::Int64 : DType::Bool};
+  if (node.is("SequenceMap") && node.input(index) != nullptr) return {node.input(index)->type.dtype};
   if (!node.is("Loop") && !node.is("Scan")) return {};
   const bool starts_with_lengths = node.is("Scan") && node.opset < 9;
   const ir::Value* initial = node.input(starts_with_lengths ? index + 1 : index);

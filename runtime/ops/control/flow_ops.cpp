@@ -138,20 +138,23 @@ class SequenceMap final : public RepeatingOperator {
     std::vector<Source> inputs;
     inputs.reserve(own_inputs());
     for (int input = 0; input < own_inputs(); ++input) inputs.emplace_back(node, input);
-    node.emit({"sequence_map"}, [inputs, calls = std::make_shared<BodyCalls>(*this, node), outputs = NodeOutputs(node),
-                                 results = std::vector<Container>(body_outputs())](RunContext& run) mutable {
-      const std::size_t length = read_handle(run.bytes(inputs[0].operand)).tensors.size();
-      for (Container& result : results) result.tensors.clear();
-      for (std::size_t index = 0; index < length; ++index) {
-        for (int i = 0; i < std::ssize(inputs); ++i)
-          calls->argument(i) = element(inputs[i].argument(run), index, length);
-        calls->call(run);
-        for (int i = 0; i < std::ssize(results); ++i) results[i].tensors.push_back(to_tensor(calls->result(i)));
-      }
-      for (int i = 0; i < std::ssize(results); ++i) {
-        if (outputs.operand(i)) write_handle(run.bytes(outputs.operand(i)), results[i]);
-      }
-    });
+    node.emit({"sequence_map"},
+              [this, inputs, calls = std::make_shared<BodyCalls>(*this, node), outputs = NodeOutputs(node),
+               results = std::vector<Container>(body_outputs())](RunContext& run) mutable {
+                const std::size_t length = read_handle(run.bytes(inputs[0].operand)).tensors.size();
+                for (Container& result : results) result.tensors.clear();
+                for (std::size_t index = 0; index < length; ++index) {
+                  for (int i = 0; i < std::ssize(inputs); ++i)
+                    calls->argument(i) = element(inputs[i].argument(run), index, length);
+                  calls->call(run);
+                  for (int i = 0; i < std::ssize(results); ++i) {
+                    results[i].tensors.push_back(to_tensor(calls->result(i), body_output_type(i).dtype));
+                  }
+                }
+                for (int i = 0; i < std::ssize(results); ++i) {
+                  if (outputs.operand(i)) write_handle(run.bytes(outputs.operand(i)), results[i]);
+                }
+              });
   }
 
  private:
@@ -162,8 +165,9 @@ class SequenceMap final : public RepeatingOperator {
     return {{tensors[index].dtype(), tensors[index].shape()}, tensors[index].bytes()};
   }
 
-  static Tensor to_tensor(const Argument& result) {
+  static Tensor to_tensor(const Argument& result, DType expected) {
     require(result.type.kind == ValueKind::Tensor, "its body must give tensors");
+    require(result.type.dtype == expected, "its body gives ", result.type.dtype, " for ", expected);
     Tensor tensor(result.type.dtype, *result.type.shape);
     std::copy_n(result.data, tensor.size_in_bytes(), tensor.bytes());
     return tensor;
