@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "ir/graph.h"
+#include "ops/tensor/common.h"
 #include "plan/environment.h"
 #include "plugins/attribute_table.h"
 #include "plugins/plugin_call.h"
@@ -149,6 +151,15 @@ void check_listed(const std::vector<bool>& present, Interval allowed, const char
   for (int i = 0; i < allowed.least; ++i) require(present[i], noun, " ", i, " is required, but omitted");
 }
 
+/// A Constant node counts as an initializer does, since an operator is also created before the optimizer has run.
+std::optional<Tensor> fixed_value(const NodeSpec& spec, std::size_t input) {
+  if (spec.constant(input) != nullptr) return *spec.constant(input);
+  const ir::Node* producer =
+      spec.node != nullptr && spec.has_input(input) ? spec.node->input(input)->producer() : nullptr;
+  if (producer == nullptr || !producer->is("Constant")) return std::nullopt;
+  return constant_value(producer->attributes);
+}
+
 class CustomOperator final : public Operator {
  public:
   CustomOperator(std::shared_ptr<const minirt_operator> table, const NodeSpec& spec)
@@ -210,7 +221,7 @@ class CustomOperator final : public Operator {
     PluginCall call(opset_, spec.inputs.size(), spec.outputs.size());
     for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
       if (spec.has_input(i)) call.show_input(i, DType::Undefined);
-      if (spec.constant(i) != nullptr) call.show_value(i, *spec.constant(i));
+      if (const std::optional<Tensor> value = fixed_value(spec, i)) call.show_value(i, *value);
     }
     for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
       if (spec.has_output(i)) call.show_output(i, DType::Undefined);

@@ -55,6 +55,25 @@ DType dtype_attribute(const Attributes& attributes, std::string_view name, std::
   return dtype;
 }
 
+Tensor constant_value(const Attributes& attributes) {
+  const auto floats = [&](std::string_view name, const Shape& shape) {
+    const std::vector<float> values = attributes.get_floats(name);
+    return Tensor::from_doubles(DType::Float32, shape, std::vector<double>(values.begin(), values.end()));
+  };
+  for (const ir::Attribute& attribute : attributes) {
+    const std::string& name = attribute.name;
+    if (name == "value_float") return floats(name, {});
+    if (name == "value_floats") return floats(name, {std::ssize(attributes.get_floats(name))});
+    if (name == "value_int") return Tensor::from_integers(DType::Int64, {}, Dims{attributes.get_int(name)});
+    if (name == "value_ints") return Tensor::int64_list(attributes.get_ints(name));
+    if (name == "value_string" || name == "value_strings") fail(ErrorCode::Unsupported, "type string is not supported");
+    if (name != "value" && name != "sparse_value") continue;
+    if (attribute.kind != ir::AttributeKind::Opaque) return attributes.get_tensor(name);
+    fail(ErrorCode::Unsupported, "attribute '", name, "' is a sparse tensor, or of a type that is not supported");
+  }
+  fail(ErrorCode::InvalidModel, "attribute 'value' is missing");
+}
+
 void require_scalar(const TypeContext& node, int input) {
   if (!node.has_input(input)) return;
   require(ir::may_equal(ir::element_count(node.shape(input)), 1), "input ", node.input_name(input),

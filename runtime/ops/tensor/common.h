@@ -56,6 +56,9 @@ Dims all_axes(int64_t rank);
 /// An element type that an attribute names. Fails on one that minirt does not compute with.
 DType dtype_attribute(const Attributes& attributes, std::string_view name, std::optional<DType> fallback = {});
 
+/// What a Constant node with these attributes gives.
+Tensor constant_value(const Attributes& attributes);
+
 /// Fails unless the input is omitted or has one element.
 void require_scalar(const TypeContext& node, int input);
 
