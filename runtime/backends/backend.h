@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "ops/contexts.h"
@@ -11,6 +12,10 @@
 #include "plan/operand.h"
 
 namespace minirt::runtime {
+
+struct AttentionProblem;
+struct ChainedConv;
+struct FormulaProblem;
 
 /// `x`, `y` and `residual` are channels-last, and `residual` has y's shape. `weight` is dense, and is read only
 /// through pack(). `bias` is dense float32.
@@ -101,6 +106,11 @@ class Backend {
                           const Operand& scale, const Operand& bias, const Operand& y) const = 0;
   virtual void group_norm(PrepareContext& plan, const kernels::GroupNormParams& params, const Operand& x,
                           const Operand& scale, const Operand& bias, const Operand& y) const = 0;
+
+  // See compound.h. By default these are made of the primitives above.
+  virtual void attention(PrepareContext& plan, const AttentionProblem& problem) const;
+  virtual void conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const;
+  virtual void formula(PrepareContext& plan, const FormulaProblem& problem) const;
 };
 
 }  // namespace minirt::runtime

@@ -77,7 +77,9 @@ Program LoadedModel::build(ir::Model& model, const std::vector<bool>& fed) const
     passes::infer_types(*model.graph, semantics);
   }
   check_operators(*model.graph, registry_);
-  if (options_.optimize) lower(model, semantics, {options_.skipped_passes, options_.allow_winograd});
+  if (options_.optimize) {
+    lower(model, semantics, {options_.skipped_passes, options_.allow_winograd, options_.device == Device::Cpu});
+  }
   return ProgramCompiler(registry_).compile(*model.graph);
 }
 

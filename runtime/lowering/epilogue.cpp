@@ -12,11 +12,6 @@ namespace {
 
 using kernels::UnaryOp;
 
-std::string operation_of(const Node& node) {
-  if (node.is("Plugin")) return node.attributes.get_string("name");
-  return node.domain == kPrivateDomain ? node.attributes.get_string(kOperationAttribute) : node.op_type;
-}
-
 /// Leaves out whatever a file may have put under the names that fused operators read.
 Attributes standard_attributes(const Node& node) {
   Attributes kept;

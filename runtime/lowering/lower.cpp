@@ -18,13 +18,19 @@ constexpr passes::Rule kRecognizers[] = {
 };
 
 constexpr passes::Rule kFusions[] = {
-    {"fuse_scale", "Mul Div", lowering::fuse_scale},
-    {"fuse_addend", "Add", lowering::fuse_addend},
-    {"fuse_activation", "", lowering::fuse_activation},
+    {"fuse_scale", "Mul Div", lowering::fuse_scale},        {"fuse_addend", "Add", lowering::fuse_addend},
+    {"fuse_activation", "", lowering::fuse_activation},     {"fuse_attention", "MatMul", lowering::fuse_attention},
     {kWinogradStep, "", nullptr, lowering::allow_winograd},
 };
 
-constexpr std::span<const passes::Rule> kPhases[] = {kRecognizers, kFusions};
+/// These save trips to memory, and take what the epilogues have left.
+constexpr passes::Rule kTilings[] = {
+    {"fuse_channel_gate", "Conv minirt.private.ConvFused", lowering::fuse_channel_gate},
+    {"chain_convolutions", "Conv minirt.private.ConvFused", lowering::chain_convolutions},
+    {"fuse_elementwise", "", lowering::fuse_elementwise},
+};
+
+constexpr std::span<const passes::Rule> kPhases[] = {kRecognizers, kFusions, kTilings};
 
 }  // namespace
 
@@ -41,6 +47,9 @@ std::vector<std::string_view> lowering_steps() {
 void lower(ir::Model& model, const RegistrySemantics& semantics, const LoweringOptions& options) {
   passes::Options driver{.skip = options.skipped_steps, .purpose = passes::Purpose::Run};
   if (!options.allow_winograd) driver.skip.emplace_back(kWinogradStep);
+  for (const passes::Rule& rule : kTilings) {
+    if (!options.tile_for_cpu) driver.skip.emplace_back(rule.name);
+  }
   for (const auto& phase : kPhases) passes::rewrite(model, semantics, phase, driver);
 }
 

@@ -14,6 +14,8 @@ struct LoweringOptions {
   /// Names that are not among lowering_steps() are ignored.
   std::vector<std::string> skipped_steps;
   bool allow_winograd = true;
+  /// Whether to join nodes that the CPU kernels can run tile by tile.
+  bool tile_for_cpu = false;
 };
 
 /// In the order in which they run.

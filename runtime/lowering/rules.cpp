@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "plan/program.h"
 #include "plan/semantics.h"
 
 namespace minirt::runtime::lowering {
@@ -49,6 +50,15 @@ bool is_built_in(const Rewriter& graph, const Node* node, std::string_view op_ty
   if (node == nullptr || !node->is(op_type) || node->attributes.has("broadcast")) return false;
   const CustomOperators* custom = registry_of(graph).custom();
   return custom == nullptr || !custom->has("", op_type, node->opset);
+}
+
+bool is_private(const Node& node, std::string_view op_type) {
+  return node.domain == kPrivateDomain && node.op_type == op_type;
+}
+
+std::string operation_of(const Node& node) {
+  if (node.is("Plugin")) return node.attributes.get_string("name");
+  return node.domain == kPrivateDomain ? node.attributes.get_string(kOperationAttribute) : node.op_type;
 }
 
 std::optional<double> scalar_for(const Value* value, const Value* other) {

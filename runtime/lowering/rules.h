@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "ir_names.h"
@@ -21,14 +22,24 @@ bool recognize_layer_norm(Rewriter& graph, Node& node);
 bool fuse_scale(Rewriter& graph, Node& node);
 bool fuse_addend(Rewriter& graph, Node& add);
 bool fuse_activation(Rewriter& graph, Node& node);
+bool fuse_attention(Rewriter& graph, Node& node);
 
 void allow_winograd(Rewriter& rewriter, ir::Graph& graph);
+
+bool fuse_channel_gate(Rewriter& graph, Node& node);
+bool chain_convolutions(Rewriter& graph, Node& node);
+bool fuse_elementwise(Rewriter& graph, Node& node);
 
 /// Whether the value is known to be computed in float32 on the CPU.
 bool is_float(const Value* value);
 
 /// Whether `node` is the built-in standard operator `op_type`, without the broadcasting of opset 6.
 bool is_built_in(const Rewriter& graph, const Node* node, std::string_view op_type);
+
+bool is_private(const Node& node, std::string_view op_type);
+
+/// The node's operator as profiles show it, with what has been fused into it: "Conv+Relu".
+std::string operation_of(const Node& node);
 
 /// The constant `value`, if it is one number that broadcasts to `other` without raising its rank.
 std::optional<double> scalar_for(const Value* value, const Value* other);

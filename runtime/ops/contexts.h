@@ -129,6 +129,8 @@ class LayoutContext : public TypeContext {
   virtual Strides strides(int input) const = 0;
   AxisOrder order(int input) const { return memory_order(shape(input), strides(input)); }
   virtual bool is_constant(int input) const = 0;
+  /// Whether the node gives an output of its graph, which will be copied unless it is dense.
+  virtual bool gives_graph_output() const = 0;
 
   virtual void read(int input, const Layout& layout) = 0;
   virtual void write(int output, const Layout& layout) = 0;

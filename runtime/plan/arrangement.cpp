@@ -48,6 +48,7 @@ class Arrangement final : public NodeContext<LayoutContext> {
 
   Strides strides(int input) const override { return flow().view(flow().home(term(input))).strides; }
   bool is_constant(int input) const override { return has_input(input) && flow().is_constant(term(input)); }
+  bool gives_graph_output() const override { return node().label != nullptr && node().label->gives_output; }
 
   void read(int input, const Layout& layout) override { wish(inputs_, input).layout = layout; }
   void write(int output, const Layout& layout) override { wish(outputs_, output).layout = layout; }

@@ -9,7 +9,10 @@ namespace {
 
 NodeLabel label_of(const ir::Node& node) {
   const bool lowered = node.domain == kPrivateDomain;
-  return {node.display_name(), lowered ? node.attributes.get_string(kOperationAttribute, node.op_type) : node.op_type};
+  const auto is_output = [](const ir::Value* value) { return value != nullptr && value->is_graph_output(); };
+  return {.name = node.display_name(),
+          .operation = lowered ? node.attributes.get_string(kOperationAttribute, node.op_type) : node.op_type,
+          .gives_output = std::ranges::any_of(node.outputs(), is_output)};
 }
 
 NodeLabel origin_of(const ir::Value& value) {

@@ -23,6 +23,8 @@ struct NodeLabel {
   std::string operation;
   /// Whether a Requant depends on its result. That is bit-exact only if nothing before it is rounded to float16.
   bool feeds_requant = false;
+  /// Whether one of its results is an output of its graph.
+  bool gives_output = false;
 
   /// "node 'stem/conv' (Conv+Relu)".
   std::string describe() const;

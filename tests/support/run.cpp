@@ -49,6 +49,15 @@ void check_runs(const Model& model, int threads, const Tensors& inputs, const Te
   }
 }
 
+std::string list_steps(std::string_view graph, const ModelOptions& options, std::string PlanStep::* field) {
+  const Model model = load(graph, options);
+  Session session = or_throw(Session::create(model, {.threads = 1}));
+  run(session, random_inputs(model));
+  std::string list;
+  for (const PlanStep& step : or_throw(session.plan()).steps) list += (list.empty() ? "" : " ") + step.*field;
+  return list;
+}
+
 }  // namespace
 
 Model load(ir::Model model, const ModelOptions& options) { return Internals::load(std::move(model), options, ""); }
@@ -134,14 +143,11 @@ void check_refused(std::string_view graph, std::string_view words, const Literal
 }
 
 std::string planned_operations(std::string_view graph, const ModelOptions& options) {
-  const Model model = load(graph, options);
-  Session session = or_throw(Session::create(model, {.threads = 1}));
-  run(session, random_inputs(model));
-  std::string operations;
-  for (const PlanStep& step : or_throw(session.plan()).steps) {
-    operations += (operations.empty() ? "" : " ") + step.operation;
-  }
-  return operations;
+  return list_steps(graph, options, &PlanStep::operation);
+}
+
+std::string planned_kernels(std::string_view graph, const ModelOptions& options) {
+  return list_steps(graph, options, &PlanStep::kernel);
 }
 
 }  // namespace minirt::test

@@ -45,5 +45,7 @@ void check_refused(std::string_view graph, std::string_view words, const Literal
 
 /// The operation of each step of a run on random inputs: "Copy Conv+Relu Copy".
 std::string planned_operations(std::string_view graph, const ModelOptions& options = {});
+/// The same for its kernel: "transpose_avx2 conv_direct_avx2 transpose_avx2".
+std::string planned_kernels(std::string_view graph, const ModelOptions& options = {});
 
 }  // namespace minirt::test

@@ -1,9 +1,7 @@
-// Conv, ConvTranspose and MatMul on the SIMD kernels: packs the weights, and shares a plan's tasks among threads.
+// Conv, ConvTranspose and MatMul on the SIMD kernels.
 #include "backends/products.h"
 
-#include <algorithm>
-#include <bit>
-
+#include "backends/simd/packing.h"
 #include "backends/simd/simd_backend.h"
 #include "simd/matrix_kernels.h"
 
@@ -11,35 +9,6 @@ namespace minirt::runtime {
 namespace {
 
 using kernels::ProductPlan;
-
-// Calls `body(product, first, last, thread)` for runs of tasks that together cover those of `products` products.
-template <typename Body>
-void for_each_task(ThreadPool& threads, int64_t products, const kernels::Tasks& tasks, const Body& body) {
-  threads.parallel_for(products * tasks.count, tasks.cycles, [&](int64_t first, int64_t last, int thread) {
-    for (int64_t product = first / tasks.count; product * tasks.count < last; ++product) {
-      const int64_t start = product * tasks.count;
-      body(product, std::max<int64_t>(first - start, 0), std::min(last - start, tasks.count), thread);
-    }
-  });
-}
-
-// `source` is one weight, or a batch of matrices.
-Operand pack_weights(PrepareContext& plan, const ProductPlan& product, std::string_view isa, const Operand& source,
-                     bool is_batch) {
-  if (source.size() == 0) return {};
-  if (product.pack == nullptr) return source;
-  const int64_t count = is_batch ? matrix_count(source) : 1;
-  const Packing packing{.format = ir::text(product.format, "/", isa, "/", product.params.groups, "/",
-                                           std::bit_cast<int32_t>(product.alpha)),
-                        .size = ir::checked_multiply(count, product.packed_size),
-                        .serves_every_shape = !product.format_depends_on_shape};
-  return plan.pack(source, packing, [=](const std::byte* bytes, std::byte* packed, ThreadPool& threads) {
-    for_each_task(threads, count, product.pack_tasks, [&](int64_t index, int64_t first, int64_t last, int) {
-      product.pack(product, reinterpret_cast<const float*>(bytes) + (is_batch ? matrix_offset(source, index) : 0),
-                   reinterpret_cast<float*>(packed) + (index * product.packed_size), first, last);
-    });
-  });
-}
 
 void emit_products(PrepareContext& plan, KernelInfo info, const ProductPlan& product, const ConvOperands& operands,
                    const MatMulBatch& batch = {}) {

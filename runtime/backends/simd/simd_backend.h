@@ -35,6 +35,10 @@ class SimdBackend final : public ReferenceBackend {
   void group_norm(PrepareContext& plan, const kernels::GroupNormParams& params, const Operand& x, const Operand& scale,
                   const Operand& bias, const Operand& y) const override;
 
+  void attention(PrepareContext& plan, const AttentionProblem& problem) const override;
+  void conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const override;
+  void formula(PrepareContext& plan, const FormulaProblem& problem) const override;
+
  private:
   /// "conv_depthwise" becomes "conv_depthwise_avx2".
   std::string kernel_name(std::string_view stem) const { return ir::text(stem, "_", isa_.name); }

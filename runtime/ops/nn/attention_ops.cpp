@@ -69,12 +69,27 @@ class Attention final : public Operator {
     const Term value = append_to_past(node, kValue, kPastValue);
     const float scale = scale_.value_or(1 / std::sqrt(static_cast<float>(node.shape_of(query)[3])));
 
+    const Term transposed_key = node.transpose(key, {0, 1, 3, 2});
+    const Term used_value = node.cast(value, node.dtype(kQuery));
+    const Shape scores = with_columns(node, query, node.shape_of(key)[2]);
+    const Term bias = total_bias(node, scores);
+
     Term stages[kStageCount];
-    stages[kProduct] = grouped_product(node, query, node.transpose(key, {0, 1, 3, 2}), scale);
-    stages[kCapped] = capped(node, stages[kProduct]);
-    stages[kMasked] = masked(node, stages[kCapped]);
-    stages[kNormalized] = normalized(node, stages[kMasked]);
-    const Term y = grouped_product(node, stages[kNormalized], node.cast(value, node.dtype(kQuery)), 1);
+    Term y;
+    if (softcap_ <= 0 && !node.has_output(kScores) && !widens_softmax(node.dtype(kQuery))) {
+      const Term mask = bias ? grouped(node, node.apply("Expand", {bias, node.ints(scores)}), key) : Term{};
+      y = node.apply(
+          "FusedAttention",
+          {grouped(node, query, key), grouped(node, transposed_key, key), grouped(node, used_value, key), mask},
+          {{"scale", scale}});
+      y = node.reshape(y, with_columns(node, query, node.shape_of(value)[3]));
+    } else {
+      stages[kProduct] = grouped_product(node, query, transposed_key, scale);
+      stages[kCapped] = capped(node, stages[kProduct]);
+      stages[kMasked] = bias ? node.apply("Add", {stages[kCapped], bias}) : stages[kCapped];
+      stages[kNormalized] = normalized(node, stages[kMasked]);
+      y = grouped_product(node, stages[kNormalized], used_value, 1);
+    }
 
     const Term outputs[] = {repack(node, y), key, value, stages[exposed_stage_]};
     for (int output = 0; output < node.output_count(); ++output) {
@@ -103,14 +118,22 @@ class Attention final : public Operator {
     return shape;
   }
 
-  /// Multiplies each head of `a` by the head of `b` that its group shares, without repeating that.
+  static Shape with_columns(const Expansion& node, Term heads, int64_t columns) {
+    Shape shape = node.shape_of(heads);
+    shape.back() = columns;
+    return shape;
+  }
+
+  /// Splits the heads into a group for each head of `shared`, which then broadcasts over its group.
+  static Term grouped(Expansion& node, Term heads, Term shared) {
+    const Shape shape = node.shape_of(heads);
+    const int64_t groups = node.shape_of(shared)[1];
+    return node.reshape(heads, {shape[0], groups, shape[1] / groups, shape[2], shape[3]});
+  }
+
   static Term grouped_product(Expansion& node, Term a, Term b, float scale) {
-    const Shape left = node.shape_of(a);
-    const Shape right = node.shape_of(b);
-    const Term groups = node.reshape(a, {left[0], right[1], left[1] / right[1], left[2], left[3]});
-    const Term shared = node.reshape(b, {right[0], right[1], 1, right[2], right[3]});
-    const Term product = node.apply("MatMulFused", {groups, shared}, {{"alpha", scale}});
-    return node.reshape(product, {left[0], left[1], left[2], right[3]});
+    const Term product = node.apply("MatMulFused", {grouped(node, a, b), grouped(node, b, b)}, {{"alpha", scale}});
+    return node.reshape(product, with_columns(node, a, node.shape_of(b)[3]));
   }
 
   Term capped(Expansion& node, Term scores) const {
@@ -150,22 +173,22 @@ class Attention final : public Operator {
     return bias_of(node, node.apply("Less", {positions, counts}));
   }
 
-  /// The biases are summed first, since they are smaller than the scores.
-  Term masked(Expansion& node, Term scores) const {
-    const Shape shape = node.shape_of(scores);
+  /// What is added to scores of this shape, if anything.
+  Term total_bias(Expansion& node, const Shape& shape) const {
     Term total;
     const auto add = [&](Term term) { total = total ? node.apply("Add", {term, total}) : term; };
     if (node.has_input(kMask)) add(mask_bias(node, shape[3]));
     if (is_causal_) add(causal_bias(node, shape));
     if (node.has_input(kKeyCounts)) add(key_count_bias(node, shape));
-    add(scores);
     return total;
   }
 
   /// A narrower softmax_precision is only a licence, which saves nothing here.
+  bool widens_softmax(DType dtype) const { return dtype_size(softmax_type_) > dtype_size(dtype); }
+
   Term normalized(Expansion& node, Term scores) const {
     const DType dtype = node.dtype_of(scores);
-    const Term wide = dtype_size(softmax_type_) > dtype_size(dtype) ? node.cast(scores, softmax_type_) : scores;
+    const Term wide = widens_softmax(dtype) ? node.cast(scores, softmax_type_) : scores;
     return node.cast(node.apply("Softmax", {wide}), dtype);
   }
 

@@ -9,9 +9,12 @@ ConvAttributes::ConvAttributes(const Attributes& attributes, ConvDirection direc
 }
 
 ConvGeometry ConvAttributes::geometry(const TypeContext& node, int weight_input) const {
+  return geometry(node, weight_input, node.shape(0));
+}
+
+ConvGeometry ConvAttributes::geometry(const TypeContext& node, int weight_input, const Shape& image) const {
   node.require_rank_at_least(0, 3);
   node.require_rank(weight_input, node.rank(0));
-  const Shape& image = node.shape(0);
   const Shape& weight = node.shape(weight_input);
 
   // A weight's first axis counts the channels of all groups on one side, and its second those of a group on the other.

@@ -25,6 +25,8 @@ class ConvAttributes {
 
   /// Checks the image, which is input 0, against the weight. Dimensions may be unknown.
   ConvGeometry geometry(const TypeContext& node, int weight_input) const;
+  /// The same for an image that is computed from input 0.
+  ConvGeometry geometry(const TypeContext& node, int weight_input, const Shape& image) const;
 
  private:
   WindowAttributes window_;

@@ -2,11 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
-#include "lowering/lower.h"
-#include "passes/simplify.h"
-#include "plan/program.h"
-#include "support/run.h"
+#include "lowered.h"
 
 namespace minirt::test {
 namespace {
@@ -21,22 +17,6 @@ constexpr std::string_view kValues = R"(
 )";
 
 constexpr std::string_view kConv = "c = Conv(x, w, pads=[1,1,1,1]); ";
-
-ir::Model lowered(std::string_view graph, const runtime::LoweringOptions& options = {}) {
-  ir::Model model = parse_model(graph);
-  const runtime::RegistrySemantics semantics;
-  passes::infer_types(*model.graph, semantics);
-  runtime::lower(model, semantics, options);
-  return model;
-}
-
-std::string operations(const ir::Model& model) {
-  std::string all;
-  for (const ir::Node& node : model.graph->nodes()) {
-    all += ir::text(all.empty() ? "" : " ", node.attributes.get_string(runtime::kOperationAttribute, node.op_type));
-  }
-  return all;
-}
 
 void check_lowering(std::string_view body, std::string_view expected, std::string_view values = kValues) {
   const std::string graph = ir::text(values, body, "; output y");

@@ -1,0 +1,53 @@
+// The compound problems, one primitive after the other.
+#include "backends/compound.h"
+
+namespace minirt::runtime {
+namespace {
+
+Operand temporary_in_order(PrepareContext& plan, DType dtype, const Shape& shape, const AxisOrder& order) {
+  Operand temporary = plan.temporary(dtype, shape);
+  temporary.strides = packed_strides(shape, order);
+  return temporary;
+}
+
+}  // namespace
+
+void Backend::attention(PrepareContext& plan, const AttentionProblem& problem) const {
+  Shape shape = problem.y.shape;
+  const int64_t keys = shape.back() = problem.key.shape.back();
+  const Operand scores = plan.temporary(problem.y.dtype, shape);
+  const Operand shares = plan.temporary(problem.y.dtype, shape);
+  matmul(plan, {.a = problem.query, .b = problem.key, .residual = problem.mask, .y = scores, .alpha = problem.scale});
+  softmax(plan, {.outer = scores.size() / keys, .length = keys}, false, scores, shares);
+  if (problem.after_softmax.op != kernels::UnaryOp::Identity) unary(plan, problem.after_softmax, shares, shares);
+  matmul(plan, {.a = shares, .b = problem.value, .y = problem.y});
+}
+
+void Backend::conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const {
+  Operand image = layers.front().operands.x;
+  for (auto [params, operands] : layers) {
+    const kernels::Window& window = params.window;
+    const Shape shape{window.batch, params.output_channels, window.height.output, window.width.output};
+    operands.x = image;
+    if (!operands.y) operands.y = temporary_in_order(plan, image.dtype, shape, Layout::channels_last(4).order);
+    conv(plan, params, operands);
+    image = operands.y;
+  }
+}
+
+void Backend::formula(PrepareContext& plan, const FormulaProblem& problem) const {
+  std::vector<Operand> values = problem.values;
+  const Operand& y = problem.values.front();
+  for (Operand& value : values) {
+    if (!value) value = temporary_in_order(plan, y.dtype, y.shape, memory_order(y.shape, y.strides));
+  }
+  for (const FormulaStep& step : problem.steps) {
+    if (step.op) {
+      binary(plan, *step.op, values[step.a], values[step.b], values[step.result], step.function);
+    } else {
+      unary(plan, step.function, values[step.a], values[step.result]);
+    }
+  }
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,49 @@
+// Runs of primitives that a back end may carry out piece by piece, so that what lies between them stays in the cache.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backends/backend.h"
+
+namespace minirt::runtime {
+
+/// y[..., M, E] = after_softmax(softmax(scale * query[..., M, D] key[..., D, N] + mask[..., M, N])) value[..., N, E].
+/// None is empty. Batch axes and strides are as in a MatMulProblem, with `key` and `value` in the place of `b`.
+struct AttentionProblem {
+  Operand query;
+  Operand key;
+  Operand value;
+  /// May be absent.
+  Operand mask;
+  Operand y;
+  float scale = 1;
+  kernels::Unary after_softmax;
+};
+
+/// One of several two-dimensional convolutions, of which each reads the one before. Only the first has an `x`, and
+/// only the last a `y` or a residual. The images between them have no gaps.
+struct ChainedConv {
+  kernels::ConvParams params;
+  ConvOperands operands;
+};
+
+/// result = function(a op b), or function(a) where there is no `op`.
+struct FormulaStep {
+  std::optional<kernels::BinaryOp> op;
+  kernels::Unary function;
+  /// Places in FormulaProblem::values.
+  int a = 0;
+  int b = 0;
+  int result = 0;
+};
+
+/// Elementwise steps, of which the last writes the output.
+struct FormulaProblem {
+  /// The output comes first. All have its shape, and strides as for binary(). Those that are absent stand for
+  /// intermediate results.
+  std::vector<Operand> values;
+  std::vector<FormulaStep> steps;
+};
+
+}  // namespace minirt::runtime

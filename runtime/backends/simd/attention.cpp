@@ -1,0 +1,120 @@
+// Attention for a few queries at a time, whose scores never leave the cache.
+#include <algorithm>
+#include <array>
+
+#include "backends/compound.h"
+#include "backends/products.h"
+#include "backends/simd/packing.h"
+#include "backends/simd/simd_backend.h"
+#include "simd/vector_kernels.h"
+
+namespace minirt::runtime {
+namespace {
+
+/// Cuts the queries into blocks. The last takes the remainder, and has half to one and a half times the usual rows.
+struct QueryBlocks {
+  static constexpr int64_t kRows = 48;
+
+  explicit QueryBlocks(int64_t queries)
+      : count(std::max<int64_t>((queries + (kRows / 2)) / kRows, 1)),
+        rows{count > 1 ? kRows : queries, queries - ((count - 1) * kRows)} {}
+
+  int64_t count;
+  /// Of the usual block, and of the last.
+  std::array<int64_t, 2> rows;
+};
+
+int64_t matrix_row_stride(const Operand& matrices) { return matrices ? matrices.strides[matrices.rank() - 2] : 0; }
+
+/// Multiplies a block by one of a batch of matrices.
+class BlockProduct {
+ public:
+  BlockProduct(PrepareContext& plan, const kernels::InstructionSet& isa, const QueryBlocks& blocks,
+               kernels::MatMulParams params, const Operand& matrices)
+      : matrices_(matrices) {
+    params.depth = matrices.shape[matrices.rank() - 2];
+    params.columns = matrices.shape.back();
+    params.weight_depth_stride = matrix_row_stride(matrices);
+    params.weight_column_stride = matrices.strides.back();
+    for (const int is_last : {0, 1}) {
+      params.rows = blocks.rows[is_last];
+      plans_[is_last] = isa.matrix.plan_matmul(params, matrices.constant, 1);
+    }
+    weights_ = pack_weights(plan, plans_[0], isa.name, distinct_matrices(matrices), true);
+    int64_t stride = plans_[0].packed_size;
+    for (int axis = matrices.rank() - 3; axis >= 0 && plans_[0].pack != nullptr; --axis) {
+      if (matrices.strides[axis] == 0) continue;
+      matrices_.strides[axis] = stride;
+      stride *= matrices.shape[axis];
+    }
+  }
+
+  int64_t scratch_size() const { return std::max(plans_[0].scratch_size, plans_[1].scratch_size); }
+
+  void multiply(const RunContext& run, int64_t matrix, bool is_last, kernels::ProductData data, float* scratch) const {
+    const kernels::ProductPlan& product = plans_[is_last ? 1 : 0];
+    data.weight = run.data<float>(weights_) + matrix_offset(matrices_, matrix);
+    product.run(product, data, scratch, 0, product.tasks.count);
+  }
+
+ private:
+  std::array<kernels::ProductPlan, 2> plans_;
+  Operand weights_;
+  /// Its batch axes lead to each matrix in `weights_`.
+  Operand matrices_;
+};
+
+}  // namespace
+
+void SimdBackend::attention(PrepareContext& plan, const AttentionProblem& problem) const {
+  constexpr int64_t kLineFloats = 16;
+  const int64_t queries = problem.y.shape[problem.y.rank() - 2];
+  const int64_t keys = problem.key.shape.back();
+  const int64_t stride = (keys + kLineFloats - 1) / kLineFloats * kLineFloats;
+  const QueryBlocks blocks(queries);
+  const BlockProduct scoring(plan, isa_, blocks,
+                             {.x_row_stride = matrix_row_stride(problem.query),
+                              .residual_row_stride = matrix_row_stride(problem.mask),
+                              .y_row_stride = stride,
+                              .alpha = problem.scale},
+                             problem.key);
+  const BlockProduct mixing(plan, isa_, blocks, {.x_row_stride = stride, .y_row_stride = matrix_row_stride(problem.y)},
+                            problem.value);
+  const int64_t block_size = std::max(blocks.rows[0], blocks.rows[1]) * stride;
+  const int64_t scratch_size = (2 * block_size) + std::max(scoring.scratch_size(), mixing.scratch_size());
+  const Operand scratch = plan.temporary(DType::Float32, {plan.thread_count(), scratch_size});
+
+  const auto attend = [=, &vector = isa_.vector](const RunContext& run, int64_t task, int thread) {
+    const int64_t matrix = task / blocks.count;
+    const int64_t block = task % blocks.count;
+    const auto first_row = [&](const Operand& operand) {
+      const int64_t offset = matrix_offset(operand, matrix) + (block * QueryBlocks::kRows * matrix_row_stride(operand));
+      return operand ? run.data<float>(operand) + offset : nullptr;
+    };
+    const bool is_last = block + 1 == blocks.count;
+    const int64_t rows = blocks.rows[is_last ? 1 : 0];
+    float* scores = run.data<float>(scratch) + (thread * scratch_size);
+    float* shares = scores + block_size;
+    float* rest = shares + block_size;
+    scoring.multiply(run, matrix, is_last,
+                     {.x = first_row(problem.query), .residual = first_row(problem.mask), .y = scores}, rest);
+    for (int64_t row = 0; row < rows; ++row) {
+      vector.softmax({.length = keys}, 1, false, scores + (row * stride), shares + (row * stride));
+    }
+    vector.unary(problem.after_softmax, shares, stride, shares, stride, rows, keys);
+    mixing.multiply(run, matrix, is_last, {.x = shares, .y = first_row(problem.y)}, rest);
+  };
+
+  const int64_t tasks = matrix_count(problem.y) * blocks.count;
+  const double flops = 2.0 * static_cast<double>(matrix_count(problem.y) * queries) *
+                       static_cast<double>(keys * (problem.query.shape.back() + problem.y.shape.back()));
+  plan.emit({kernel_name("attention"), flops, Denormals::Flush}, [=](RunContext& run) {
+    constexpr double kFlopsPerCycle = 16;
+    run.threads().parallel_for(tasks, flops / kFlopsPerCycle / static_cast<double>(tasks),
+                               [&](int64_t first, int64_t last, int thread) {
+                                 for (int64_t task = first; task < last; ++task) attend(run, task, thread);
+                               });
+  });
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,89 @@
+// FusedAttention: after_softmax(Softmax(scale * MatMul(query, key) + mask)) times the value, as one node.
+#include "backends/compound.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/unary.h"
+#include "ops/nn/fusion.h"
+#include "ops/nn/matrix_product.h"
+
+namespace minirt::runtime {
+namespace {
+
+class FusedAttention final : public Operator {
+  enum Input : std::uint8_t { kQuery, kKey, kValue, kMask };
+
+ public:
+  explicit FusedAttention(const NodeSpec& spec)
+      : scale_(spec.attributes.get_float("scale", 1)), after_softmax_(read_unary(spec.attributes)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_same_dtype({kQuery, kKey, kValue, kMask});
+    node.set_shape(0, matmul_shape(broadcast_with_input(node, kMask, product_shape(node)), node.shape(kValue)));
+  }
+
+  bool expand(Expansion& node) const override {
+    if (fits_kernel(node)) return false;
+    const Term scores =
+        node.apply("MatMulFused", {node.input(kQuery), node.input(kKey), {}, node.input(kMask)}, {{"alpha", scale_}});
+    const Term shares = apply_unary(node, after_softmax_, node.apply("Softmax", {scores}));
+    node.set_output(0, node.apply("MatMul", {shares, node.input(kValue)}));
+    return true;
+  }
+
+  void arrange(LayoutContext& node) const override {
+    node.run_on_backend();
+    for (const int input : {kQuery, kMask}) {
+      if (node.has_input(input)) node.read(input, Layout::dense(node.rank(input), Gaps::OutsideRows));
+    }
+    for (const int input : {kKey, kValue}) {
+      node.read(input, Layout::any(node.rank(input)));
+      if (node.is_constant(input)) node.read_packed(input);
+    }
+    // The heads go back where the query's were taken from, which makes the Transpose and Reshape that follow views.
+    Layout layout = Layout::dense(node.output_shape(0).rank(), Gaps::BetweenRows);
+    const AxisOrder order = node.order(kQuery);
+    if (order.rank() == layout.order.rank() && order.back() == layout.order.back()) layout.order = order;
+    node.write(0, layout);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand y = node.output(0);
+    const auto with_batch = [&](int input, const Shape& matrix) {
+      Shape shape = y.shape.slice(0, y.rank() - 2);
+      shape.append(matrix.slice(matrix.rank() - 2));
+      return node.has_input(input) ? node.input(input).broadcast_to(shape) : Operand{};
+    };
+    node.backend().attention(node, {.query = with_batch(kQuery, node.shape(kQuery)),
+                                    .key = with_batch(kKey, node.shape(kKey)),
+                                    .value = with_batch(kValue, node.shape(kValue)),
+                                    .mask = with_batch(kMask, product_shape(node)),
+                                    .y = y,
+                                    .scale = scale_,
+                                    .after_softmax = after_softmax_});
+  }
+
+ private:
+  static Shape product_shape(const TypeContext& node) { return matmul_shape(node.shape(kQuery), node.shape(kKey)); }
+
+  static bool fits_kernel(const TypeContext& node) {
+    const auto has_matrices = [&](int input) { return node.rank(input) >= 2 && !node.shape(input).contains(0); };
+    if (!suits_backend(node.dtype(kQuery)) || !has_matrices(kQuery) || !has_matrices(kKey) || !has_matrices(kValue)) {
+      return false;
+    }
+    if (!node.has_input(kMask)) return true;
+    const Shape& mask = node.shape(kMask);
+    return !mask.empty() && mask.back() == node.shape(kKey).back() && ir::broadcasts_to(mask, product_shape(node));
+  }
+
+  float scale_;
+  kernels::Unary after_softmax_;
+};
+
+constexpr OperatorEntry kFusedAttentionOps[] = {
+    {"FusedAttention", {}, {3, 4}, {1, 1}, ir::kFloats, Kernels::Backend, make<FusedAttention>, kPrivateDomain},
+};
+
+}  // namespace
+
+OperatorTable fused_attention_ops() { return kFusedAttentionOps; }
+
+}  // namespace minirt::runtime
