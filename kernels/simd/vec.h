@@ -8,6 +8,21 @@
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
+#ifdef __aarch64__
+// xsimd only estimates quotients and roots, as it must on 32-bit Arm. These are the exact instructions.
+namespace xsimd::kernel {
+using NeonFloats = batch<float, neon64>;
+template <>
+inline NeonFloats div<neon64>(const NeonFloats& lhs, const NeonFloats& rhs, requires_arch<neon>) noexcept {
+  return vdivq_f32(lhs, rhs);
+}
+template <>
+inline NeonFloats sqrt<neon64>(const NeonFloats& arg, requires_arch<neon>) noexcept {
+  return vsqrtq_f32(arg);
+}
+}  // namespace xsimd::kernel
+#endif
+
 namespace minirt::kernels::MINIRT_ISA {
 
 using std::int64_t;
