@@ -15,7 +15,7 @@ PREFIX ?= /usr/local
 INSTALL_PACKAGES ?= sh third_party/install-packages.sh
 
 BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev libonnx-dev libxsimd-dev \
-                  nlohmann-json3-dev libcli11-dev zlib1g-dev
+                  nlohmann-json3-dev libcli11-dev libstb-dev zlib1g-dev
 TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev
 
 export CMAKE_GENERATOR ?= Ninja
