@@ -8,6 +8,7 @@
 #include "command.h"
 #include "minirt/library.hpp"
 #include "support/parser.h"
+#include "support/progress.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -50,7 +51,9 @@ int run_command(const CommandEntry& entry, const std::vector<std::string>& argum
   Options options;
   command->declare(options);
   try {
-    return parse_arguments(program, entry.summary, options, arguments) ? command->run() : kSuccess;
+    if (!parse_arguments(program, entry.summary, options, arguments)) return kSuccess;
+    const ProgressLine progress(program);
+    return command->run();
   } catch (const Failure& failure) {
     if (failure.status() != kWrongUsage) throw;
     fail_usage(failure.what() + ("\nSee `" + program + " --help`."));

@@ -45,6 +45,30 @@ TEST_CASE_FIXTURE(Workspace, "bench --profile gives each step's kernel, work and
   check_holds(table, step.at("kernel").get<std::string>());
 }
 
+TEST_CASE_FIXTURE(Workspace, "bench --trace writes runs that hold their steps one after another") {
+  save_model("m.onnx", "input x: float32[4,4]; p = Softmax(x); y = LogSoftmax(p); output y");
+  save_text("trace.json", "an older trace");
+  succeeds({"bench", "m.onnx", "--runs", "3", "--trace", "trace.json"});
+  constexpr double kRounding = 0.01;
+  const Json trace = Json::parse(read_text("trace.json"));
+  std::string slices;
+  double reached = 0;
+  double run_end = 0;
+  for (const Json& event : trace.at("traceEvents")) {
+    if (event.at("ph") != "X") continue;
+    const bool is_run = event.at("cat") == "run";
+    slices += (is_run ? event.at("name") : event.at("args").at("node")).get<std::string>() + " ";
+    const double start = event.at("ts");
+    const double end = start + event.at("dur").get<double>();
+    CHECK(start + kRounding >= (is_run ? run_end : reached));
+    if (is_run) run_end = end;
+    CHECK(end <= run_end + kRounding);
+    reached = is_run ? start : end;
+  }
+  CHECK(slices == "run p y run p y run p y ");
+  CHECK(files_in(".") == Words{"m.onnx", "trace.json"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "inspect shows the interface, the operators and the plan") {
   save_model("m.onnx", kConvolution);
   check_holds(succeeds({"inspect", "m.onnx"}), "inputs:\n  image  float32[?,3,8,8]\n");

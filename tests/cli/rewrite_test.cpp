@@ -13,9 +13,7 @@ std::string min_max() { return source_path("tests/cases/core/min_max/model.onnx"
 std::string operators_of(const std::string& path) { return op_types(*onnx::import_file(path).graph); }
 
 Words edit_command(const std::string& model, const Words& steps) {
-  Words words{"edit", model, "-o", "out.onnx"};
-  words.insert(words.end(), steps.begin(), steps.end());
-  return words;
+  return joined({"edit", model, "-o", "out.onnx"}, steps);
 }
 
 /// Edits `model` into out.onnx, and checks its operators, and its result for an input that is `input` throughout.

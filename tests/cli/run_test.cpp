@@ -19,10 +19,7 @@ class Subtraction : Workspace {
     save_tensor("small.npy", "float32[2]{1,2}");
   }
 
-  static std::string result(Words inputs) {
-    inputs.insert(inputs.begin(), {"run", "m.onnx"});
-    return succeeds(inputs);
-  }
+  static std::string result(const Words& inputs) { return succeeds(joined({"run", "m.onnx"}, inputs)); }
 };
 
 constexpr const char* kForward = "z: float32[2]\n  4, 5\n";
@@ -84,6 +81,47 @@ TEST_CASE_FIXTURE(Workspace, "another numeric type is converted and a batch axis
   save_model("m.onnx", "input x: float32[1]; y = Identity(x); output y");
   save_tensor("x.npy", "int64[1]{16777217}");
   check_fails({"run", "m.onnx", "x.npy"}, 1, "cannot hold the value 16777217");
+  save_tensor("x.npy", "float64[1]{1e300}");
+  check_fails({"run", "m.onnx", "x.npy"}, 1, "x.npy: input 'x' is float32, which cannot hold the value 1e+300");
+}
+
+TEST_CASE_FIXTURE(Workspace, "channels at the wrong end are named as that, with the way out") {
+  const auto check_refusal = [](const std::string& declared, const std::string& given, std::string_view words) {
+    save_model("m.onnx", "input x: float32" + declared + "; y = Identity(x); output y");
+    save_tensor("x.npy", "uint8" + given + "{0}");
+    check_fails({"run", "m.onnx", "x.npy"}, 1, words);
+  };
+  check_refusal("[1,3,4,5]", "[4,5,3]", "(CHW), but is uint8[4,5,3], which looks like the channels last (HWC)");
+  check_refusal("[?,3,?,?]", "[2,4,5,3]", "x.transpose(0, 3, 1, 2)");
+  check_refusal("[1,4,5,3]", "[3,4,5]", "x.transpose(1, 2, 0)");
+  check_refusal("[1,3,4,5]", "[1,4,6,3]", "must be float32[1,3,4,5], but is");
+}
+
+TEST_CASE_FIXTURE(Workspace, "--top lists the best classes of each row, with their labels") {
+  save_model("m.onnx", "input x: float32; y = Identity(x); output y");
+  save_text("labels.txt",
+            "\xef\xbb\xbf"
+            "cat\r\nhot dog\r\n\x1b[2J\r\n\r\n");
+  const auto top = [](const std::string& scores, const Words& flags) {
+    save_tensor("x.npy", "float32" + scores);
+    return run_minirt(joined({"run", "m.onnx", "x.npy"}, flags));
+  };
+  const Outcome logits = top("[1,3,1,1]{1,3,-20}", {"--top", "2", "--labels", "labels.txt", "-o", "y.npy"});
+  CHECK(logits.out ==
+        "y: float32[1,3,1,1]\n"
+        "  class  score  probability  label\n"
+        "      1      3        88.1%  hot dog\n"
+        "      0      1        11.9%  cat\n");
+  CHECK(logits.err == "");
+  CHECK(file_difference("y.npy", "float32[1,3,1,1]{1,3,-20}") == "");
+
+  check_holds(top("[3]{0.25,0.25,0.5}", {"--labels", "labels.txt"}).out,
+              "50.0%  \\x1b[2J\n      0   0.25        25.0%");
+  check_holds(top("[2,2]{1,0,nan,-5}", {"--top", "1"}).out, "row 1:\n  class  score  probability\n      1     -5");
+  check_holds(top("[1,4]{0}", {"--labels", "labels.txt"}).err, "has 4 classes, but the file has 3 labels");
+  check_holds(top("[1,2,2,2]{0}", {"--top", "1"}).err, "is not shaped like class scores");
+  check_fails({"run", "m.onnx", "x.npy", "--labels", "absent.txt"}, 1, "absent.txt: cannot open");
+  check_fails({"run", "m.onnx", "x.npy", "--top", "0"}, 2, "--top takes");
 }
 
 TEST_CASE_FIXTURE(Subtraction, "outputs go to .npy, .npz or a folder") {
@@ -91,11 +129,7 @@ TEST_CASE_FIXTURE(Subtraction, "outputs go to .npy, .npz or a folder") {
   CHECK(file_difference("z.npy", "float32[2]{4,5}") == "");
 
   const Words two{"run", "m.onnx", "big.npy", "small.npy", "--output", "z", "--output", "d", "-o"};
-  const auto with = [&](const Words& more) {
-    Words words = two;
-    words.insert(words.end(), more.begin(), more.end());
-    return words;
-  };
+  const auto with = [&](const Words& more) { return joined(two, more); };
   check_fails(with({"both.npy"}), 1, "takes one output, but there are 2");
   succeeds(with({"both.npz"}));
   const auto both = read_tensors("both.npz");

@@ -65,14 +65,19 @@ Words files_in(const std::string& folder) {
   return names;
 }
 
-std::string file_difference(const std::string& path, std::string_view literal) {
+std::string file_difference(const std::string& path, std::string_view literal, double tolerance) {
   const Result<Tensor> tensor = read_tensor(path);
-  return tensor ? difference(Internals::to_ir(*tensor), parse_tensor(literal), 0) : tensor.error().message;
+  return tensor ? difference(Internals::to_ir(*tensor), parse_tensor(literal), tolerance) : tensor.error().message;
 }
 
 std::string source_path(const std::string& path) { return MINIRT_SOURCE_FOLDER "/" + path; }
 
 std::string build_path(const std::string& path) { return MINIRT_BUILD_FOLDER "/" + path; }
+
+Words joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 Outcome run_program(const Words& words) {
   std::vector<char*> argv;

@@ -42,12 +42,14 @@ void save_tensor(const std::string& path, std::string_view literal, const std::s
 std::string read_text(const std::string& path);
 /// The sorted names of a folder's entries.
 Words files_in(const std::string& folder);
-/// Empty if the file holds exactly that tensor.
-std::string file_difference(const std::string& path, std::string_view literal);
+/// Empty if the file holds that tensor.
+std::string file_difference(const std::string& path, std::string_view literal, double tolerance = 0);
 
 /// A path in the source tree, and one in the build folder.
 std::string source_path(const std::string& path);
 std::string build_path(const std::string& path);
+
+Words joined(Words first, const Words& second);
 
 Outcome run_program(const Words& words);
 Outcome run_minirt(Words arguments);

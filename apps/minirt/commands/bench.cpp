@@ -9,15 +9,18 @@
 #include "support/json.h"
 #include "support/paths.h"
 #include "support/plan_report.h"
+#include "support/progress.h"
 #include "support/runtime_flags.h"
 #include "support/table.h"
 #include "support/text.h"
+#include "support/trace.h"
 
 namespace minirt::cli {
 namespace {
 
 constexpr int kMostRuns = 10'000'000;
 constexpr std::size_t kMostProfiledRuns = 100;
+constexpr std::size_t kMostTracedRuns = 10;
 
 /// Runs go on until there are `least` of them and they have taken `milliseconds`, or until there are `most`.
 struct Budget {
@@ -43,10 +46,11 @@ double timed_run(Session& session) {
   return stopwatch.milliseconds();
 }
 
-std::vector<double> timed_runs(Session& session, const Budget& budget) {
+std::vector<double> timed_runs(Session& session, const Budget& budget, const char* activity) {
   std::vector<double> times;
   double spent = 0;
   while (times.size() < budget.least || (spent < budget.milliseconds && times.size() < budget.most)) {
+    set_progress(activity, times.size() + 1, budget.milliseconds > 0 ? 0 : budget.least);
     spent += times.emplace_back(timed_run(session));
   }
   return times;
@@ -64,9 +68,23 @@ double quantile(std::vector<double> values, double fraction) {
 /// getrusage() would also count what the parent process held before it started this one.
 double peak_rss_bytes() {
   constexpr std::string_view kField = "VmHWM:";
-  const std::string status = path_exists("/proc/self/status") ? read_text_file("/proc/self/status") : "";
+  const std::string status = path_exists("/proc/self/status") ? read_file("/proc/self/status") : "";
   const std::size_t at = status.find(kField);
   return at == std::string::npos ? 0 : 1024 * std::strtod(status.c_str() + at + kField.size(), nullptr);
+}
+
+/// The first run's plan, with each step's median time.
+Plan median_plan(const std::vector<ProfiledRun>& runs) {
+  Plan plan = runs.front().plan;
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    std::vector<double> times;
+    for (const ProfiledRun& run : runs) {
+      // Random numbers may steer a model another way.
+      if (run.plan.steps.size() == plan.steps.size()) times.push_back(run.plan.steps[i].milliseconds);
+    }
+    plan.steps[i].milliseconds = quantile(times, 0.5);
+  }
+  return plan;
 }
 
 struct Measurement {
@@ -104,29 +122,36 @@ Json::Members summary_json(const Measurement& measured) {
 class BenchCommand : public Command {
  public:
   void declare(Options& options) override {
-    declare_model_and_inputs(options, model_path_, inputs_);
     options.integer("--runs", runs_, 1, kMostRuns, "Timed runs (default: as many as take a second)");
     options.flag("--profile", profile_, "Also give each node's time, kernel and GFLOP/s");
+    options.text("--trace", "FILE", trace_path_, "Also write a timeline of some runs, as JSON that Perfetto opens");
     options.flag("--json", json_, "Print one JSON object");
+    inputs_.declare(options);
     flags_.declare(options);
     options.example("minirt bench model.onnx --threads 1");
     options.example("minirt bench model.onnx --shape image=1x3x224x224 --profile");
   }
 
   int run() override {
+    set_progress("loading");
     const Stopwatch loading;
-    const Model model = unwrap(Model::load(model_path_, flags_.model));
+    const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
     const double load_ms = loading.milliseconds();
-    Feeds feeds = read_inputs(model, inputs_);
-    adapt_inputs(model, feeds);
-    make_up_inputs(model, feeds);
+    const Feeds feeds = inputs_.read_or_make_up(model);
 
     Measurement measured = measure(model, feeds);
     measured.load_ms = load_ms;
-    const Plan plan = profile_ ? profile(model, feeds, std::min(measured.times.size(), kMostProfiledRuns)) : Plan{};
+    Plan plan;
+    if (profile_ || !trace_path_.empty()) {
+      const std::size_t most = profile_ ? kMostProfiledRuns : kMostTracedRuns;
+      std::vector<ProfiledRun> runs = profiled_runs(model, feeds, std::min(measured.times.size(), most));
+      plan = median_plan(runs);
+      runs.resize(std::min(runs.size(), kMostTracedRuns));
+      if (!trace_path_.empty()) replace_file(trace_path_, trace_text(inputs_.model_path, runs));
+    }
     if (json_) {
       Json::Members members = summary_json(measured);
-      members.emplace(members.begin(), "model", model_path_);
+      members.emplace(members.begin(), "model", inputs_.model_path);
       if (profile_) members.emplace_back("profile", plan_json(plan, true));
       print(Json::object(members).text() + "\n");
     } else {
@@ -139,38 +164,36 @@ class BenchCommand : public Command {
   Measurement measure(const Model& model, const Feeds& feeds) const {
     Session session = unwrap(Session::create(model, flags_.session));
     feed(session, feeds);
+    set_progress("planning");
     Measurement measured{.first_run_ms = timed_run(session)};
-    timed_runs(session, kWarmUp);
-    measured.times = timed_runs(session, runs_ > 0 ? Budget{.least = static_cast<std::size_t>(runs_)} : kDefaultRuns);
+    timed_runs(session, kWarmUp, "warm-up run");
+    const Budget budget = runs_ > 0 ? Budget{.least = static_cast<std::size_t>(runs_)} : kDefaultRuns;
+    measured.times = timed_runs(session, budget, "run");
     measured.peak_bytes = peak_rss_bytes();
     return measured;
   }
 
-  /// The plan with each step's median time. It has a Session of its own, since timing the steps slows a run.
-  Plan profile(const Model& model, const Feeds& feeds, std::size_t runs) const {
+  /// They have a Session of their own, since timing the steps slows a run.
+  std::vector<ProfiledRun> profiled_runs(const Model& model, const Feeds& feeds, std::size_t count) const {
     SessionOptions options = flags_.session;
     options.profile = true;
-    Session session = unwrap(Session::create(model, options));
-    feed(session, feeds);
-    check(session.run());
-    Plan plan = unwrap(session.plan());
-    std::vector<std::vector<double>> times(plan.steps.size());
-    for (std::size_t run = 0; run < runs; ++run) {
+    Session session = run_once(model, options, feeds);
+    std::vector<ProfiledRun> runs(count);
+    const Stopwatch timeline;
+    for (std::size_t i = 0; i < count; ++i) {
+      set_progress("profiled run", i + 1, count);
+      runs[i].start_milliseconds = timeline.milliseconds();
       check(session.run());
-      const Plan latest = unwrap(session.plan());
-      if (latest.steps.size() != times.size()) continue;  // Random numbers may steer a model another way.
-      for (std::size_t i = 0; i < times.size(); ++i) times[i].push_back(latest.steps[i].milliseconds);
+      runs[i].milliseconds = timeline.milliseconds() - runs[i].start_milliseconds;
+      runs[i].plan = unwrap(session.plan());
     }
-    for (std::size_t i = 0; i < times.size(); ++i) {
-      if (!times[i].empty()) plan.steps[i].milliseconds = quantile(times[i], 0.5);
-    }
-    return plan;
+    return runs;
   }
 
-  std::string model_path_;
-  std::vector<std::string> inputs_;
+  InputArguments inputs_;
   int runs_ = 0;
   bool profile_ = false;
+  std::string trace_path_;
   bool json_ = false;
   RuntimeFlags flags_;
 };

@@ -12,10 +12,10 @@ namespace {
 class InspectCommand : public Command {
  public:
   void declare(Options& options) override {
-    declare_model_and_inputs(options, model_path_, inputs_);
     options.flag("--json", json_, "Print one JSON object");
     options.flag("--dot", dot_, "Draw the simplified graph for Graphviz; with --no-optimize, the file's");
     options.flag("--plan", plan_, "Also run it once, on made-up inputs where none are given, and list the steps");
+    inputs_.declare(options);
     flags_.declare(options);
     options.example("minirt inspect model.onnx");
     options.example("minirt inspect model.onnx --plan --shape image=1x3x224x224");
@@ -24,8 +24,8 @@ class InspectCommand : public Command {
 
   int run() override {
     if (dot_ && json_) fail_usage("--dot and --json exclude each other");
-    if (!inputs_.empty() && !plan_) fail_usage("inputs are only read with --plan");
-    Graph graph = unwrap(Graph::load(model_path_, flags_.model));
+    if (!inputs_.files.empty() && !plan_) fail_usage("inputs are only read with --plan");
+    Graph graph = unwrap(Graph::load(inputs_.model_path, flags_.model));
     if (dot_) {
       draw(graph);
     } else if (json_) {
@@ -54,17 +54,10 @@ class InspectCommand : public Command {
 
   Plan plan_of(Graph& graph) const {
     const Model model = unwrap(graph.to_model(flags_.model));
-    Feeds feeds = read_inputs(model, inputs_);
-    adapt_inputs(model, feeds);
-    make_up_inputs(model, feeds);
-    Session session = unwrap(Session::create(model, flags_.session));
-    feed(session, feeds);
-    check(session.run());
-    return unwrap(session.plan());
+    return unwrap(run_once(model, flags_.session, inputs_.read_or_make_up(model)).plan());
   }
 
-  std::string model_path_;
-  std::vector<std::string> inputs_;
+  InputArguments inputs_;
   bool json_ = false;
   bool dot_ = false;
   bool plan_ = false;

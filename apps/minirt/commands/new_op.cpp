@@ -117,7 +117,7 @@ class NewOpCommand : public Command {
     make_folder(folder_);
     Table table("ll");
     for (const File& file : files) {
-      create_text_file(folder_ + "/" + file.name, file.text);
+      create_file(folder_ + "/" + file.name, file.text);
       table.add({file.name, file.purpose});
     }
     print("Wrote to " + printable(folder_) + ":\n" + table.text("  "));

@@ -1,10 +1,13 @@
 // minirt run
 #include <algorithm>
+#include <limits>
 
 #include "command.h"
 #include "minirt/tensor_file.hpp"
 #include "support/inputs.h"
 #include "support/paths.h"
+#include "support/progress.h"
+#include "support/ranking.h"
 #include "support/runtime_flags.h"
 #include "support/tensors.h"
 #include "support/text.h"
@@ -14,14 +17,23 @@ namespace {
 
 using Outputs = std::vector<NamedTensor>;
 
-void print_outputs(const Outputs& outputs) {
+constexpr int kTopWithLabels = 5;
+
+std::string leading_values(const Tensor& tensor) {
   constexpr std::size_t kLeading = 10;
-  for (const auto& [name, tensor] : outputs) {
-    print(printable(name) + ": " + format_type(tensor) + "\n");
-    std::vector<std::string> values;
-    for (std::size_t i = 0; i < std::min(tensor.size(), kLeading); ++i) values.push_back(format_element(tensor, i));
-    if (tensor.size() > kLeading) values.emplace_back("...");
-    if (!values.empty()) print("  " + join(values, ", ") + "\n");
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < std::min(tensor.size(), kLeading); ++i) values.push_back(format_element(tensor, i));
+  if (tensor.size() > kLeading) values.emplace_back("...");
+  return values.empty() ? "" : "  " + join(values, ", ") + "\n";
+}
+
+/// With a `top` above 0, the best classes of those outputs that are scores.
+void print_outputs(const Outputs& outputs, int top, const std::vector<std::string>& labels) {
+  for (const NamedTensor& output : outputs) {
+    const std::optional<std::string> ranking = top > 0 ? ranking_text(output, top, labels) : std::nullopt;
+    if (top > 0 && !ranking) report("note", "output " + in_quotes(output.name) + " is not shaped like class scores");
+    print(printable(output.name) + ": " + format_type(output.tensor) + "\n" +
+          ranking.value_or(leading_values(output.tensor)));
   }
 }
 
@@ -52,44 +64,50 @@ void write_pb_files(const std::string& folder, const Outputs& outputs) {
 class RunCommand : public Command {
  public:
   void declare(Options& options) override {
-    declare_model_and_inputs(options, model_path_, inputs_);
-    options.text("-o", "OUT", out_, "Save to an .npy file (one output), an .npz file (all), or else a folder");
+    options.text("-o", "OUT", out_, "Save to an .npy or .png file (one output), an .npz file (all), or else a folder");
     options.choice("--format", {"npy", "pb"}, format_, "What a folder gets: NAME.npy (the default) or output_K.pb");
     options.list("--output", "TENSOR", flags_.model.outputs, "Compute this tensor instead of the model's outputs");
+    options.integer("--top", top_, 1, std::numeric_limits<int>::max(), "Print the N classes with the highest scores");
+    options.text("--labels", "FILE", labels_path_, "The names of the classes, one on each line; it implies --top 5");
+    inputs_.declare(options);
     flags_.declare(options);
     options.example("minirt run model.onnx input.npy");
     options.example("minirt run model.onnx image=cat.npy mask=mask.npy -o results.npz");
+    options.example("minirt run model.onnx cat.jpg --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --top 3");
   }
 
   int run() override {
     if (format_ == "pb" && !saves_to_folder()) fail_usage("--format pb needs -o with a folder");
-    const Model model = unwrap(Model::load(model_path_, flags_.model));
-    if (has_extension(out_, ".npy") && model.outputs().size() != 1) {
+    if (top_ == 0 && !labels_path_.empty()) top_ = kTopWithLabels;
+    const auto labels = labels_path_.empty() ? std::vector<std::string>() : read_labels(labels_path_);
+    inputs_.writes_image = has_extension(out_, ".png");
+
+    set_progress("loading");
+    const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
+    if (saves_one_output() && model.outputs().size() != 1) {
       fail(out_ + " takes one output, but there are " + std::to_string(model.outputs().size()) +
            "; save to an .npz file or a folder, or pick one with --output");
     }
-    Feeds feeds = read_inputs(model, inputs_);
+    const Feeds feeds = inputs_.read(model);
     // A tensor that was asked for may not depend on every input.
     if (flags_.model.outputs.empty()) require_all_inputs(model, feeds);
-    adapt_inputs(model, feeds);
 
-    Session session = unwrap(Session::create(model, flags_.session));
-    feed(session, feeds);
-    check(session.run());
-
-    Outputs outputs;
-    for (const Tensor& tensor : session.outputs()) outputs.push_back({model.outputs()[outputs.size()].name, tensor});
-    deliver(outputs);
+    set_progress("running");
+    const Outputs outputs = named_outputs(run_once(model, flags_.session, feeds));
+    if (!out_.empty()) save(outputs);
+    if (out_.empty() || top_ > 0) print_outputs(outputs, top_, labels);
     return kSuccess;
   }
 
  private:
-  bool saves_to_folder() const { return !out_.empty() && !has_extension(out_, ".npy") && !has_extension(out_, ".npz"); }
+  bool saves_one_output() const { return has_extension(out_, ".npy") || has_extension(out_, ".png"); }
+  bool saves_to_folder() const { return !out_.empty() && !saves_one_output() && !has_extension(out_, ".npz"); }
 
-  void deliver(const Outputs& outputs) const {
+  void save(const Outputs& outputs) const {
+    set_progress("saving");
     if (saves_to_folder()) make_folder(out_);
-    if (out_.empty()) {
-      print_outputs(outputs);
+    if (inputs_.writes_image) {
+      inputs_.image.write_tensor(out_, outputs[0]);
     } else if (!saves_to_folder()) {
       check(write_tensors(out_, without_repeats(outputs)));
     } else if (format_ == "pb") {
@@ -99,10 +117,11 @@ class RunCommand : public Command {
     }
   }
 
-  std::string model_path_;
-  std::vector<std::string> inputs_;
+  InputArguments inputs_;
   std::string out_;
   std::string format_ = "npy";
+  int top_ = 0;
+  std::string labels_path_;
   RuntimeFlags flags_;
 };
 

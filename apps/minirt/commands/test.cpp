@@ -9,6 +9,7 @@
 #include "minirt/tensor_file.hpp"
 #include "support/inputs.h"
 #include "support/paths.h"
+#include "support/progress.h"
 #include "support/runtime_flags.h"
 #include "support/tensors.h"
 #include "support/text.h"
@@ -28,10 +29,11 @@ std::map<std::int64_t, std::string> numbered(const std::string& folder, std::str
   return paths;
 }
 
+/// Arrays are adapted as `minirt run` does it, but the .pb files of a data set must fit as they are.
 void run_on_files(Session& session, const std::string& folder, std::string_view extension) {
-  std::vector<std::string> files;
-  for (const auto& [number, path] : numbered(folder, "input_", extension)) files.push_back(path);
-  const Feeds feeds = read_inputs(session.model(), files);
+  InputArguments inputs{.adapts = extension != ".pb"};
+  for (const auto& [number, path] : numbered(folder, "input_", extension)) inputs.files.push_back(path);
+  const Feeds feeds = inputs.read(session.model());
   require_all_inputs(session.model(), feeds);
   feed(session, feeds);
   check(session.run());
@@ -69,7 +71,7 @@ std::optional<std::string> failure_of(const std::string& folder, const Action& a
 std::set<std::string> read_case_names(const std::vector<std::string>& paths) {
   std::set<std::string> names;
   for (const std::string& path : paths) {
-    for (const std::string& line : split(read_text_file(path), '\n')) {
+    for (const std::string& line : split(read_file(path), '\n')) {
       const std::string_view text = trimmed(line);
       names.emplace(text.substr(0, text.find_first_of(" \t:#")));
     }
@@ -93,7 +95,9 @@ class TestCommand : public Command {
     std::size_t passed = 0;
     std::size_t failed = 0;
     std::size_t excused = 0;
-    for (const std::string& folder : find_cases()) {
+    const std::vector<std::string> cases = find_cases();
+    for (const std::string& folder : cases) {
+      set_progress("case", passed + failed + excused + 1, cases.size());
       const std::string name = base_name(folder);
       const std::optional<std::string> problem = failure_of(folder, [&] { check_case(folder); });
       if (!problem) {
@@ -144,7 +148,7 @@ class TestCommand : public Command {
     if (!message) fail("it ran, but should have been refused");
 
     constexpr std::string_view kMarker = "words:";
-    std::string expected = read_text_file(folder + "/error.txt");
+    std::string expected = read_file(folder + "/error.txt");
     const std::size_t marker = expected.rfind(kMarker);
     expected.erase(0, marker == std::string::npos ? 0 : marker + kMarker.size());
     std::ranges::replace_if(expected, [](unsigned char letter) { return letter < ' '; }, ' ');
@@ -175,7 +179,7 @@ class TestCommand : public Command {
   double tolerance_of(const std::string& folder) const {
     const std::string path = folder + "/tolerance.txt";
     if (!path_exists(path)) return tolerance_;
-    const double tolerance = parse_real(trimmed(read_text_file(path))).value_or(-1);
+    const double tolerance = parse_real(trimmed(read_file(path))).value_or(-1);
     if (tolerance < 0) fail(path + ": it must hold one number that is not negative");
     return tolerance;
   }

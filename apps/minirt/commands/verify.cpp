@@ -53,10 +53,10 @@ ModelOptions on_plain_loops(ModelOptions options) {
 class VerifyCommand : public Command {
  public:
   void declare(Options& options) override {
-    declare_model_and_inputs(options, model_path_, inputs_);
     options.real("--tolerance", tolerance_,
                  "The error allowed, as a share of a tensor's largest value (default: 1e-4, or 1e-2 for fp16)");
     options.comma_list("--skip", "A,B", flags_.model.skipped_passes, "Leave out these load-time passes");
+    inputs_.declare(options);
     flags_.declare(options);
     options.example("minirt verify model.onnx input.npy");
     options.example("minirt verify model.onnx --device cuda --precision fp16");
@@ -65,15 +65,13 @@ class VerifyCommand : public Command {
   int run() override {
     const bool is_half = flags_.model.device != Device::Cpu && flags_.model.precision == Precision::Float16;
     if (tolerance_ < 0) tolerance_ = is_half ? kHalfPrecisionTolerance : kDefaultTolerance;
-    const Model model = unwrap(Model::load(model_path_, flags_.model));
-    feeds_ = read_inputs(model, inputs_);
-    adapt_inputs(model, feeds_);
-    make_up_inputs(model, feeds_);
+    const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
+    feeds_ = inputs_.read_or_make_up(model);
     const Observation configured = observe(model, flags_.session, feeds_);
 
     // The model is loaded many times from here on, and has had its say.
     flags_.model.log = nullptr;
-    const Timeline timeline(unwrap(Graph::load(model_path_, flags_.model)));
+    const Timeline timeline(unwrap(Graph::load(inputs_.model_path, flags_.model)));
     run_reference(timeline, configured);
 
     const bool differs = !print_outputs(configured);
@@ -93,7 +91,7 @@ class VerifyCommand : public Command {
 
   Observation observe_at(const Names& tensors, ModelOptions options) const {
     options.outputs = tensors;
-    return observe(unwrap(Model::load(model_path_, options)), flags_.session, feeds_);
+    return observe(unwrap(Model::load(inputs_.model_path, options)), flags_.session, feeds_);
   }
 
   void run_reference(const Timeline& timeline, const Observation& configured) {
@@ -184,8 +182,7 @@ class VerifyCommand : public Command {
     return "tensor " + in_quotes(name) + (node != nullptr ? " of " + describe(*node) : "");
   }
 
-  std::string model_path_;
-  std::vector<std::string> inputs_;
+  InputArguments inputs_;
   /// Negative until it is given.
   double tolerance_ = -1;
   RuntimeFlags flags_;

@@ -6,7 +6,9 @@
 #include <optional>
 #include <utility>
 
+#include "images/image_file.h"
 #include "minirt/tensor_file.hpp"
+#include "support/adaptation.h"
 #include "support/failure.h"
 #include "support/paths.h"
 #include "support/tensors.h"
@@ -64,43 +66,69 @@ Argument split_argument(const Model& model, const std::string& argument) {
                                                                                        : argument};
 }
 
-/// The file's only tensor, or else the one of that name.
-Tensor pick_tensor(const std::vector<NamedTensor>& tensors, const std::string& name, const std::string& path) {
-  const auto found = tensors.size() == 1 ? tensors.begin() : std::ranges::find(tensors, name, &NamedTensor::name);
-  if (found == tensors.end())
-    fail(path + ": none of its " + counted(tensors.size(), "array") + " is " + in_quotes(name));
-  return found->tensor;
+/// One array of a file, or a picture, which is read once it is known which input it goes to.
+struct Given {
+  std::string path;
+  std::string name;
+  std::optional<Tensor> array;
+};
+
+std::vector<Given> contents_of(const std::string& path) {
+  if (is_image_file(path)) return {{.path = path}};
+  std::vector<Given> contents;
+  for (const NamedTensor& named : unwrap(read_tensors(path))) contents.push_back({path, named.name, named.tensor});
+  return contents;
 }
 
-Tensor converted(const Tensor& tensor, const TensorInfo& input) {
-  Tensor result = unwrap(Tensor::zeros(input.dtype, tensor.shape()));
-  for (std::size_t i = 0; i < tensor.size(); ++i) {
-    const Number value = element(tensor, i);
-    if (!set_element(result, i, value) || (!is_floating(tensor.dtype()) && element(result, i) != value)) {
-      fail(format("input %s is %s, which cannot hold the value %s of the %s tensor given",
-                  in_quotes(input.name).c_str(), dtype_name(input.dtype), format_element(tensor, i, 9).c_str(),
-                  dtype_name(tensor.dtype())));
+/// The file's only array, or else the one of that name.
+Given pick(const std::vector<Given>& contents, const std::string& name, const std::string& path) {
+  const auto found = contents.size() == 1 ? contents.begin() : std::ranges::find(contents, name, &Given::name);
+  if (found != contents.end()) return *found;
+  fail(path + ": none of its " + counted(contents.size(), "array") + " is " + in_quotes(name));
+}
+
+/// What goes to each of Model::inputs().
+std::vector<std::optional<Given>> assign(const Model& model, const std::vector<std::string>& arguments) {
+  std::vector<std::optional<Given>> assigned(model.inputs().size());
+  std::vector<Given> rest;
+  for (const std::string& text : arguments) {
+    const Argument argument = split_argument(model, text);
+    const std::vector<Given> contents = contents_of(argument.path);
+    if (!argument.input) {
+      rest.insert(rest.end(), contents.begin(), contents.end());
+      continue;
     }
+    const std::string& name = model.inputs()[*argument.input].name;
+    if (assigned[*argument.input]) fail("input " + in_quotes(name) + " is given twice");
+    assigned[*argument.input] = pick(contents, name, argument.path);
   }
-  return result;
+
+  std::vector<Given> in_order;
+  for (Given& given : rest) {
+    const std::optional<std::size_t> input = find_input(model, given.name);
+    (input && !assigned[*input] ? assigned[*input].emplace() : in_order.emplace_back()) = std::move(given);
+  }
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < assigned.size() && next < in_order.size(); ++i) {
+    if (!assigned[i] && !model.inputs()[i].has_default) assigned[i] = in_order[next++];
+  }
+  if (next == in_order.size()) return assigned;
+  const Given& surplus = in_order[next];
+  fail(
+      counted(in_order.size() - next, "tensor") + " too many, from " +
+      (surplus.name.empty() ? "" : in_quotes(surplus.name) + " in ") + surplus.path + " on; " + what_it_takes(model) +
+      (has_extension(surplus.path, ".npz") ? "\nNAME=FILE takes one array of an .npz file, and leaves the rest." : ""));
 }
 
-bool fits(const Shape& shape, const Shape& declared) {
-  return std::ranges::equal(shape, declared,
-                            [](std::int64_t dim, std::int64_t want) { return want < 0 || dim == want; });
-}
-
-void adapt(const TensorInfo& input, Tensor& tensor) {
-  const std::string given = format_type(tensor);
-  if (tensor.dtype() != input.dtype && dtype_size(input.dtype) != 0) tensor = converted(tensor, input);
-  Shape batched = tensor.shape();
-  batched.insert(batched.begin(), 1);
-  if (input.shape && fits(batched, *input.shape)) {
-    tensor = unwrap(Tensor::copy_of(tensor.dtype(), batched, tensor.raw_data()));
-  }
-  if (format_type(tensor) != given) {
-    report("note",
-           "input " + in_quotes(input.name) + " was given as " + given + ", and is fed as " + format_type(tensor));
+/// Failures name the file.
+Tensor tensor_for(const TensorInfo& input, const Given& given, const InputArguments& arguments) {
+  try {
+    if (!given.array) return arguments.image.read_tensor(given.path, input);
+    return arguments.adapts ? adapted(*given.array, input) : *given.array;
+  } catch (const Failure& failure) {
+    const std::string_view message = failure.what();
+    if (message.starts_with(given.path + ": ")) throw;
+    fail(given.path + ": " + failure.what());
   }
 }
 
@@ -127,43 +155,29 @@ Tensor made_up(const TensorInfo& input) {
 
 }  // namespace
 
-void declare_model_and_inputs(Options& options, std::string& model_path, std::vector<std::string>& input_arguments) {
+void InputArguments::declare(Options& options) {
   options.text("MODEL", "", model_path, "An ONNX file").required();
-  options.list("INPUT", "", input_arguments, "FILE or NAME=FILE, in .npy, .npz or TensorProto .pb format");
+  options.list("INPUT", "", files, "FILE or NAME=FILE: .npy, .npz, TensorProto .pb, or a PNG or JPEG picture");
+  image.declare(options);
 }
 
-Feeds read_inputs(const Model& model, const std::vector<std::string>& arguments) {
-  Feeds feeds(model.inputs().size());
-  std::vector<NamedTensor> unassigned;
-  for (const std::string& text : arguments) {
-    const Argument argument = split_argument(model, text);
-    const std::vector<NamedTensor> tensors = unwrap(read_tensors(argument.path));
-    if (!argument.input) {
-      unassigned.insert(unassigned.end(), tensors.begin(), tensors.end());
-      continue;
-    }
-    const std::string& name = model.inputs()[*argument.input].name;
-    if (is_fed(feeds[*argument.input])) fail("input " + in_quotes(name) + " is given twice");
-    feeds[*argument.input] = pick_tensor(tensors, name, argument.path);
+Feeds InputArguments::read(const Model& model) const {
+  Feeds feeds;
+  bool has_image = writes_image;
+  for (const std::optional<Given>& given : assign(model, files)) {
+    has_image |= given && !given->array;
+    feeds.push_back(given ? tensor_for(model.inputs()[feeds.size()], *given, *this) : Tensor());
   }
-
-  std::vector<Tensor> in_order;
-  for (NamedTensor& named : unassigned) {
-    const std::optional<std::size_t> input = find_input(model, named.name);
-    (input && !is_fed(feeds[*input]) ? feeds[*input] : in_order.emplace_back()) = std::move(named.tensor);
+  if (image.are_given() && !has_image) {
+    report("warning", "--mean, --std, --pixel-max, --bgr and --crop apply only to pictures, and no input is one");
   }
-  const std::vector<std::size_t> open = open_inputs(model, feeds);
-  if (in_order.size() > open.size()) {
-    fail(counted(in_order.size() - open.size(), "tensor") + " too many; " + what_it_takes(model));
-  }
-  for (std::size_t i = 0; i < in_order.size(); ++i) feeds[open[i]] = in_order[i];
   return feeds;
 }
 
-void adapt_inputs(const Model& model, Feeds& feeds) {
-  for (std::size_t i = 0; i < feeds.size(); ++i) {
-    if (is_fed(feeds[i])) adapt(model.inputs()[i], feeds[i]);
-  }
+Feeds InputArguments::read_or_make_up(const Model& model) const {
+  Feeds feeds = read(model);
+  for (const std::size_t i : open_inputs(model, feeds)) feeds[i] = made_up(model.inputs()[i]);
+  return feeds;
 }
 
 void require_all_inputs(const Model& model, const Feeds& feeds) {
@@ -171,8 +185,18 @@ void require_all_inputs(const Model& model, const Feeds& feeds) {
   if (!open.empty()) fail("no file was given for " + describe_inputs(model, open));
 }
 
-void make_up_inputs(const Model& model, Feeds& feeds) {
-  for (const std::size_t i : open_inputs(model, feeds)) feeds[i] = made_up(model.inputs()[i]);
+Session run_once(const Model& model, const SessionOptions& options, const Feeds& feeds) {
+  Session session = unwrap(Session::create(model, options));
+  feed(session, feeds);
+  check(session.run());
+  return session;
+}
+
+std::vector<NamedTensor> named_outputs(const Session& session) {
+  std::vector<NamedTensor> outputs;
+  for (const Tensor& tensor : session.outputs())
+    outputs.push_back({session.model().outputs()[outputs.size()].name, tensor});
+  return outputs;
 }
 
 void feed(Session& session, const Feeds& feeds) {

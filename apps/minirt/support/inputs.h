@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "images/image_flags.h"
 #include "minirt/model.hpp"
 #include "minirt/session.hpp"
 #include "support/options.h"
@@ -13,22 +14,35 @@ namespace minirt::cli {
 /// One tensor for each of Model::inputs(). One that is not fed is a default-constructed Tensor.
 using Feeds = std::vector<Tensor>;
 
-/// Declares the positional arguments `MODEL [FILE | NAME=FILE]...`.
-void declare_model_and_inputs(Options& options, std::string& model_path, std::vector<std::string>& input_arguments);
+/// The arguments `MODEL [FILE | NAME=FILE]...`, and how pictures among them are read.
+struct InputArguments {
+  /// The pictures' options have a heading of their own: call it after the command's other declarations.
+  void declare(Options& options);
 
-/// Reads arguments of the form FILE or NAME=FILE. A tensor that bears an input's name goes to that input, and the
-/// rest fill the other inputs in order, skipping those with a default.
-Feeds read_inputs(const Model& model, const std::vector<std::string>& arguments);
+  /// A tensor that bears an input's name goes to that input, and the rest fill the other inputs in order, skipping
+  /// those with a default.
+  Feeds read(const Model& model) const;
+  /// The same, with the inputs that are not given made up, the same every time. An open dimension becomes 1, with a
+  /// note on stderr.
+  Feeds read_or_make_up(const Model& model) const;
 
-/// Converts a tensor of another numeric type, and adds a missing batch dimension of 1, with a note on stderr. Fails
-/// rather than change an integer's value.
-void adapt_inputs(const Model& model, Feeds& feeds);
+  std::string model_path;
+  std::vector<std::string> files;
+  ImageFlags image;
+  /// Whether the command has another use for `image` than the inputs.
+  bool writes_image = false;
+  /// False takes each tensor as it is. Otherwise see adapted().
+  bool adapts = true;
+};
 
 /// Fails, listing them, if inputs without a default are not fed.
 void require_all_inputs(const Model& model, const Feeds& feeds);
 
-/// Makes up those inputs instead, the same every time. An open dimension becomes 1, with a note on stderr.
-void make_up_inputs(const Model& model, Feeds& feeds);
+/// A Session that has been fed, and has run once.
+Session run_once(const Model& model, const SessionOptions& options, const Feeds& feeds);
+
+/// The results of the last run, with their names.
+std::vector<NamedTensor> named_outputs(const Session& session);
 
 /// Sets every input of the session, and takes back those that are not fed.
 void feed(Session& session, const Feeds& feeds);

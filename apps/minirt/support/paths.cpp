@@ -1,6 +1,8 @@
 // The one file that uses <filesystem>.
 #include "support/paths.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -28,6 +30,17 @@ void check_path(const std::string& path, const char* action, std::error_code err
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
+/// Errors name the file as `path`.
+void write_file(const std::string& target, const char* mode, std::string_view text, const std::string& path) {
+  const File file(std::fopen(target.c_str(), mode));
+  if (!file) check_path(path, "create the file", last_error());
+  if (std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() || std::fflush(file.get()) != 0) {
+    const std::error_code error = last_error();
+    if (is_regular_file(target)) std::remove(target.c_str());
+    check_path(path, "write the file", error);
+  }
+}
+
 std::string safe_file_name(std::string_view name) {
   constexpr std::size_t kLongest = 200;  // Leaves room for a number and an extension in 255 bytes.
   constexpr std::string_view kReserved = " !\"#$%&'()*/:;<=>?[\\]^`{|}~";
@@ -52,6 +65,11 @@ bool path_exists(const std::string& path) {
 bool is_folder(const std::string& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+bool is_regular_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
 }
 
 bool has_extension(const std::string& path, std::string_view extension) {
@@ -101,26 +119,32 @@ void make_folder(const std::string& path) {
   check_path(path, "make the folder", error);
 }
 
-std::string read_text_file(const std::string& path) {
+std::string read_file(const std::string& path, std::size_t most) {
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) check_path(path, "open the file", last_error());
   std::string text;
   std::array<char, 4096> chunk{};
-  while (std::feof(file.get()) == 0) {
-    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+  while (std::feof(file.get()) == 0 && text.size() < most) {
+    text.append(chunk.data(), std::fread(chunk.data(), 1, std::min(chunk.size(), most - text.size()), file.get()));
     if (std::ferror(file.get()) != 0) check_path(path, "read the file", last_error());
   }
   return text;
 }
 
-void create_text_file(const std::string& path, std::string_view text) {
-  const File file(std::fopen(path.c_str(), "wbx"));
-  if (!file) check_path(path, "create the file", last_error());
-  if (std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() || std::fflush(file.get()) != 0) {
-    const std::error_code error = last_error();
-    std::remove(path.c_str());
-    check_path(path, "write the file", error);
-  }
+void create_file(const std::string& path, std::string_view text) { write_file(path, "wbx", text, path); }
+
+void replace_file(const std::string& path, std::string_view text) {
+  const bool exists = path_exists(path);
+  if (exists && !is_regular_file(path)) return write_file(path, "wb", text, path);
+  if (exists && access(path.c_str(), W_OK) != 0) check_path(path, "write the file", last_error());
+  const fs::path target = exists ? fs::canonical(path) : fs::path(path);
+  const fs::path temporary = target.parent_path() / format(".minirt-%d.tmp", getpid());
+  write_file(temporary, "wbx", text, path);
+  std::error_code error;
+  if (exists) fs::permissions(temporary, fs::status(target).permissions(), error);
+  fs::rename(temporary, target, error);
+  if (error) std::remove(temporary.c_str());
+  check_path(path, "write the file", error);
 }
 
 std::vector<std::string> safe_file_names(const std::vector<std::string>& names) {

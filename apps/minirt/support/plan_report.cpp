@@ -78,21 +78,24 @@ std::string plan_text(const Plan& plan, bool timed) {
   return text;
 }
 
+Json step_json(const PlanStep& step, bool timed) {
+  Json::Members members{{"node", step.node},
+                        {"operation", step.operation},
+                        {"kernel", step.kernel},
+                        {"device", device_name(step.device)},
+                        {"output_shape", Json::array({step.output_shape.begin(), step.output_shape.end()})},
+                        {"flops", step.flops}};
+  if (timed) {
+    members.emplace_back("ms", step.milliseconds);
+    members.emplace_back("gflops", gflops(step.flops, step.milliseconds));
+  }
+  return Json::object(members);
+}
+
 Json plan_json(const Plan& plan, bool timed) {
   std::vector<Json> steps;
-  for (const PlanStep& step : plan.steps) {
-    Json::Members members{{"node", step.node},
-                          {"operation", step.operation},
-                          {"kernel", step.kernel},
-                          {"device", device_name(step.device)},
-                          {"output_shape", Json::array({step.output_shape.begin(), step.output_shape.end()})},
-                          {"flops", step.flops}};
-    if (timed) {
-      members.emplace_back("ms", step.milliseconds);
-      members.emplace_back("gflops", gflops(step.flops, step.milliseconds));
-    }
-    steps.push_back(Json::object(members));
-  }
+  steps.reserve(plan.steps.size());
+  for (const PlanStep& step : plan.steps) steps.push_back(step_json(step, timed));
   return Json::object({{"arena_bytes", plan.arena_bytes},
                        {"device_arena_bytes", plan.device_arena_bytes},
                        {"steps", Json::array(steps)}});

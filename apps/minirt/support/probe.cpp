@@ -27,14 +27,8 @@ const std::string& display_name(const NodeInfo& node) {
 }  // namespace
 
 Observation observe(const Model& model, const SessionOptions& options, const Feeds& feeds) {
-  Session session = unwrap(Session::create(model, options));
-  feed(session, feeds);
-  check(session.run());
-  Observation seen{.plan = unwrap(session.plan())};
-  for (const Tensor& tensor : session.outputs()) {
-    seen.tensors.push_back({model.outputs()[seen.tensors.size()].name, tensor});
-  }
-  return seen;
+  const Session session = run_once(model, options, feeds);
+  return {.tensors = named_outputs(session), .plan = unwrap(session.plan())};
 }
 
 Timeline::Timeline(const Graph& graph) {

@@ -7,6 +7,8 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "support/progress.h"
+
 namespace minirt::cli {
 namespace {
 
@@ -124,11 +126,15 @@ std::optional<double> parse_real(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+void print(std::string_view text) {
+  const auto lock = hide_progress();
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
 
 void report(std::string_view kind, std::string_view message) {
   std::vector<std::string> lines = split(message, '\n');
   for (std::string& line : lines) line = printable(line);
+  const auto lock = hide_progress();
   std::fflush(stdout);
   std::fputs((std::string(kind) + ": " + join(lines, "\n  ") + "\n").c_str(), stderr);
 }

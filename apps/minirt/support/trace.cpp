@@ -1,0 +1,38 @@
+// The format counts in microseconds, and nests the slices of one track by their times.
+#include "support/trace.h"
+
+#include "support/json.h"
+#include "support/plan_report.h"
+
+namespace minirt::cli {
+namespace {
+
+Json slice(const std::string& name, const char* category, double start_milliseconds, double milliseconds,
+           const Json& details) {
+  return Json::object({{"name", name},
+                       {"cat", category},
+                       {"ph", "X"},
+                       {"ts", 1000 * start_milliseconds},
+                       {"dur", 1000 * milliseconds},
+                       {"pid", 1},
+                       {"tid", 1},
+                       {"args", details}});
+}
+
+}  // namespace
+
+std::string trace_text(const std::string& title, const std::vector<ProfiledRun>& runs) {
+  std::vector<Json> events{
+      Json::object({{"name", "process_name"}, {"ph", "M"}, {"pid", 1}, {"args", Json::object({{"name", title}})}})};
+  for (const ProfiledRun& run : runs) {
+    const Json memory = Json::object({{"arena_bytes", run.plan.arena_bytes}});
+    events.push_back(slice("run", "run", run.start_milliseconds, run.milliseconds, memory));
+    for (const PlanStep& step : run.plan.steps) {
+      events.push_back(slice(step.operation, "step", run.start_milliseconds + step.start_milliseconds,
+                             step.milliseconds, step_json(step, true)));
+    }
+  }
+  return Json::object({{"traceEvents", Json::array(events)}, {"displayTimeUnit", "ms"}}).text() + "\n";
+}
+
+}  // namespace minirt::cli
