@@ -12,8 +12,9 @@ option(MINIRT_UNITY "Compile each folder as one unit, which is about three times
 option(MINIRT_APPS "Build the command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MINIRT_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 
+include(GNUInstallDirs)
 include(cmake/targets.cmake)
-include(cmake/cuda.cmake OPTIONAL)
+include(cmake/cuda.cmake)
 include(third_party/dependencies.cmake)
 
 add_subdirectory(graph)

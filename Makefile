@@ -16,13 +16,13 @@ INSTALL_PACKAGES ?= sh third_party/install-packages.sh
 
 BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev libonnx-dev libxsimd-dev \
                   nlohmann-json3-dev libcli11-dev libstb-dev zlib1g-dev
-TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev
+TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev libdnnl-dev
 
 export CMAKE_GENERATOR ?= Ninja
 CONFIGURE := cmake -S . -B $(BUILD)
 COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
-# `make run` leaves CUDA out of a new build folder. This file tells the other targets to let CMake decide after all.
-WITHOUT_CUDA := $(BUILD)/configured-by-make-run
+# `make run` leaves CUDA and oneDNN out of a new build folder. This file tells the other targets to let CMake decide.
+MINIMAL := $(BUILD)/configured-by-make-run
 
 .PHONY: all run test install package clean configure
 .NOTPARALLEL:
@@ -33,8 +33,8 @@ all: configure
 run:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 ifeq ($(wildcard $(BUILD)/CMakeCache.txt),)
-	@mkdir -p $(BUILD) && touch $(WITHOUT_CUDA)
-	$(CONFIGURE) -DBUILD_TESTING=OFF -DMINIRT_CUDA=OFF $(CMAKE_FLAGS)
+	@mkdir -p $(BUILD) && touch $(MINIMAL)
+	$(CONFIGURE) -DBUILD_TESTING=OFF -DMINIRT_CUDA=OFF -DMINIRT_DNNL=OFF $(CMAKE_FLAGS)
 else
 	$(CONFIGURE) $(CMAKE_FLAGS)
 endif
@@ -58,5 +58,5 @@ clean:
 
 configure:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	$(CONFIGURE) -DBUILD_TESTING=ON $(if $(wildcard $(WITHOUT_CUDA)),-UMINIRT_CUDA) $(CMAKE_FLAGS)
-	@rm -f $(WITHOUT_CUDA)
+	$(CONFIGURE) -DBUILD_TESTING=ON $(if $(wildcard $(MINIMAL)),-UMINIRT_CUDA -UMINIRT_DNNL) $(CMAKE_FLAGS)
+	@rm -f $(MINIMAL)

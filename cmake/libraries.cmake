@@ -1,7 +1,5 @@
 # libminirt.a and libminirt.so, from the parts that minirt_add_part() has collected, and the headers for plugins.
 
-include(GNUInstallDirs)
-
 get_property(parts GLOBAL PROPERTY MINIRT_PARTS)
 list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 
@@ -36,6 +34,11 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(minirt_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                                LINK_DEPENDS ${exports})
 target_link_options(minirt_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+
+if(MINIRT_DNNL)
+  add_dependencies(minirt_static minirt_dnnl)
+  add_dependencies(minirt_shared minirt_dnnl)
+endif()
 
 # What `cmake --install` needs, without the tests.
 add_custom_target(minirt_products)

@@ -1,5 +1,5 @@
 minirt_find_sources(sources *.cpp)
-list(FILTER sources EXCLUDE REGEX "/backends/cuda/")
+list(FILTER sources EXCLUDE REGEX "/backends/(cuda|dnnl)/")
 minirt_add_part(minirt_runtime ${sources})
 minirt_optimize_for_size(minirt_runtime)
 target_link_libraries(minirt_runtime PUBLIC minirt_graph minirt_kernels PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
@@ -13,3 +13,4 @@ file(CONFIGURE OUTPUT generated/version.inc CONTENT "\"${PROJECT_VERSION}\"\n")
 target_include_directories(minirt_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_subdirectory(backends/cuda)
+add_subdirectory(backends/dnnl)

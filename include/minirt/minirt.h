@@ -50,11 +50,13 @@ MINIRT_API void minirt_error_free(minirt_error* error);
 
 /* ---- Models ---- */
 
-/* These mean what minirt::Device, minirt::Precision and minirt::LogLevel do. */
+/* These mean what minirt::Device, minirt::Precision, minirt::Provider and minirt::LogLevel do. */
 typedef int32_t minirt_device;
 enum { MINIRT_DEVICE_CPU = 0, MINIRT_DEVICE_CUDA = 1 };
 typedef int32_t minirt_precision;
 enum { MINIRT_PRECISION_FLOAT32 = 0, MINIRT_PRECISION_FLOAT16 = 1 };
+typedef int32_t minirt_provider;
+enum { MINIRT_PROVIDER_BUILTIN = 0, MINIRT_PROVIDER_DNNL = 1 };
 typedef int32_t minirt_log_level;
 enum { MINIRT_LOG_DEBUG = 0, MINIRT_LOG_INFO = 1, MINIRT_LOG_WARNING = 2 };
 
@@ -76,6 +78,7 @@ typedef struct minirt_model_options {
   int32_t device_index;
   minirt_precision precision;
   int32_t no_fallback;
+  minirt_provider provider;
   int32_t no_optimize;
   int32_t no_winograd;
   int32_t allow_newer_opset;

@@ -26,6 +26,9 @@ enum class Device : std::int32_t { Cpu = 0, Cuda = 1 };
 /// What a GPU stores floating-point tensors as. Sums are formed in float32 either way, and the CPU ignores it.
 enum class Precision : std::int32_t { Float32 = 0, Float16 = 1 };
 
+/// Whose kernels run Conv, Gemm and MatMul on the CPU: minirt's own, or oneDNN's.
+enum class Provider : std::int32_t { Builtin = 0, Dnnl = 1 };
+
 /// Debug traces the work, Info reports a choice that was made, and Warning something that the user should know.
 enum class LogLevel : std::int32_t { Debug = 0, Info = 1, Warning = 2 };
 
@@ -48,6 +51,8 @@ struct ModelOptions {
   /// Whether a node that has no kernel for `device` runs on the CPU, or is an error.
   bool allow_fallback = true;
 
+  /// One that is absent is an error.
+  Provider provider = Provider::Builtin;
   /// One of instruction_sets(). Empty picks the fastest.
   std::string isa;
   /// False runs the graph as written: no folding and no fusion.

@@ -1,6 +1,7 @@
 // Picks a host back end by name.
 #include "backends/cpu_backend.h"
 
+#include "backends/dnnl/dnnl_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "backends/simd/simd_backend.h"
 #include "simd/dispatch.h"
@@ -19,7 +20,8 @@ std::vector<std::string> available_instruction_sets() {
   return names;
 }
 
-std::unique_ptr<Backend> make_cpu_backend(std::string_view isa) {
+std::unique_ptr<Backend> make_cpu_backend(std::string_view isa, Provider provider) {
+  if (provider == Provider::Dnnl) return make_dnnl_backend(make_cpu_backend(isa));
   if (isa == kReference) return std::make_unique<ReferenceBackend>();
   std::string choices;
   for (const kernels::InstructionSet& set : kernels::supported_instruction_sets()) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "minirt/model.hpp"
 
 namespace minirt::runtime {
 
@@ -15,6 +16,6 @@ namespace minirt::runtime {
 std::vector<std::string> available_instruction_sets();
 
 /// An empty `isa` picks the fastest. One that is not available fails, listing those that are.
-std::unique_ptr<Backend> make_cpu_backend(std::string_view isa);
+std::unique_ptr<Backend> make_cpu_backend(std::string_view isa, Provider provider = Provider::Builtin);
 
 }  // namespace minirt::runtime

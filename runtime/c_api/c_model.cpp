@@ -44,6 +44,7 @@ ModelOptions model_options(const minirt_model_options* given) {
   options.device_index = c.device_index;
   options.precision = enum_from(c.precision, Precision::Float16, "precision");
   options.allow_fallback = c.no_fallback == 0;
+  options.provider = enum_from(c.provider, Provider::Dnnl, "provider");
   options.optimize = c.no_optimize == 0;
   options.allow_winograd = c.no_winograd == 0;
   options.allow_newer_opset = c.allow_newer_opset != 0;

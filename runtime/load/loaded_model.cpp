@@ -32,7 +32,7 @@ LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, st
       origin_(std::move(origin)),
       budget_(ir::make_memory_budget(options_.allocator, options_.memory_limit)),
       registry_(load_custom_operators(options_)),
-      cpu_(make_cpu_backend(options_.isa)),
+      cpu_(make_cpu_backend(options_.isa, options_.provider)),
       accelerator_(open_accelerator(options_)) {
   const ir::MemoryScope scope(budget_);
   ir::Model model = read();

@@ -27,6 +27,11 @@ void take_precision(const std::string& given, ModelOptions& model) {
   model.precision = given == "fp16" ? Precision::Float16 : Precision::Float32;
 }
 
+void take_provider(const std::string& given, ModelOptions& model) {
+  if (given != "builtin" && given != "dnnl") fail_usage("--provider takes builtin or dnnl, not " + in_quotes(given));
+  model.provider = given == "dnnl" ? Provider::Dnnl : Provider::Builtin;
+}
+
 NamedShape parse_shape(const std::string& given) {
   const auto refuse = [&] {
     fail_usage("--shape takes a name and sizes, as in image=1x3x224x224, not " + in_quotes(given));
@@ -53,6 +58,8 @@ void RuntimeFlags::declare(Options& options) {
   options.value("--precision", "fp32|fp16", "What a GPU stores tensors as (default: fp32)",
                 [this](const std::string& given) { take_precision(given, model); });
   options.flag("--no-fallback", model.allow_fallback, "Refuse a node that the GPU would leave to the CPU", false);
+  options.value("--provider", "builtin|dnnl", "Whose kernels run Conv, Gemm and MatMul on the CPU (default: builtin)",
+                [this](const std::string& given) { take_provider(given, model); });
   options.text("--isa", "NAME", model.isa, "Force an instruction set: " + join(instruction_sets(), ", "));
   options.flag("--no-optimize", model.optimize, "Run the graph as written", false);
   options.flag("--no-winograd", model.allow_winograd, "Compute 3x3 convolutions directly", false);

@@ -1,0 +1,17 @@
+# The provider for oneDNN. Only one test applies to a build without it.
+
+add_test(NAME dnnl/absent COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_absent.sh $<TARGET_FILE:minirt_cli>
+                                  ${PROJECT_SOURCE_DIR}/apps/examples/stripes)
+if(CMAKE_CROSSCOMPILING)
+  set_tests_properties(dnnl/absent PROPERTIES DISABLED ON)
+endif()
+if(NOT MINIRT_DNNL)
+  return()
+endif()
+
+minirt_add_tests(dnnl minirt_test_support minirt_static)
+set_target_properties(test_dnnl PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR})
+
+foreach(folder core traps)
+  add_test(NAME dnnl/${folder} COMMAND minirt_cli test ${PROJECT_SOURCE_DIR}/tests/cases/${folder} --provider dnnl)
+endforeach()
