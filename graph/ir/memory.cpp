@@ -17,7 +17,12 @@ namespace {
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 
 // AddressSanitizer sees overruns only in blocks from operator new.
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(__has_feature)
+#define MINIRT_HAS_FEATURE(feature) __has_feature(feature)
+#else
+#define MINIRT_HAS_FEATURE(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || MINIRT_HAS_FEATURE(address_sanitizer)
 constexpr std::size_t kSmallestMapping = SIZE_MAX;
 #else
 constexpr std::size_t kSmallestMapping = std::size_t{128} << 10U;

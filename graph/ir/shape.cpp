@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/failure.h"
+#include "ir/limits.h"
 
 namespace minirt::ir {
 namespace {
@@ -76,14 +77,15 @@ void Dims::fail_on_axis(std::int64_t axis) const {
 bool is_concrete(const Shape& shape) { return !shape.contains(kUnknown); }
 
 std::int64_t element_count(const Shape& shape) {
-  if (shape.contains(0)) return 0;
-  if (!is_concrete(shape)) return kUnknown;
+  // Even an empty tensor has strides, so its other lengths count.
   std::int64_t count = 1;
   for (const std::int64_t dim : shape) {
-    require(dim > 0, "shape ", shape, " has a negative dimension");
-    require(!__builtin_mul_overflow(count, dim, &count), "shape ", shape, " is too large: its size overflows");
+    require(dim >= kUnknown, "shape ", shape, " has a negative dimension");
+    require(!__builtin_mul_overflow(count, std::max<std::int64_t>(dim, 1), &count) && count <= kMaxElements, "shape ",
+            shape, " is too large: its size overflows the limit of 2^48 elements");
   }
-  return count;
+  if (shape.contains(0)) return 0;
+  return is_concrete(shape) ? count : kUnknown;
 }
 
 std::int64_t checked_add(std::int64_t a, std::int64_t b) {

@@ -8,6 +8,7 @@
 
 #include "ir/dtype.h"
 #include "ir/failure.h"
+#include "ir/limits.h"
 
 namespace minirt::ir {
 namespace {
@@ -43,6 +44,7 @@ Tensor from_values(DType dtype, const Shape& shape, std::span<const From> values
 
 template <typename To>
 std::vector<To> to_values(const Tensor& tensor) {
+  require_memory("a list of its values", static_cast<double>(tensor.size()) * sizeof(To));
   std::vector<To> values(static_cast<std::size_t>(tensor.size()));
   dispatch_all_types(tensor.dtype(), [&]<typename T>() {
     To* next = values.data();
@@ -61,10 +63,7 @@ std::size_t size_in_bytes(DType dtype, const Shape& shape) {
   const std::size_t element_size = dtype_size(dtype);
   if (element_size == 0) fail(ErrorCode::Unsupported, "type ", dtype, " is not supported");
   for (const std::int64_t dim : shape) require(dim >= 0, "shape ", shape, " has a negative or unknown dimension");
-  std::int64_t bytes = 0;
-  require(!__builtin_mul_overflow(element_count(shape), element_size, &bytes), "shape ", shape,
-          " is too large: its size overflows");
-  return static_cast<std::size_t>(bytes);
+  return static_cast<std::size_t>(element_count(shape)) * element_size;
 }
 
 Tensor::Tensor(DType dtype, const Shape& shape)

@@ -14,13 +14,8 @@ static_assert(std::endian::native == std::endian::little, "ONNX stores elements 
 
 ir::Shape read_shape(const google::protobuf::RepeatedField<std::int64_t>& dims) {
   const ir::Shape shape(std::span<const std::int64_t>(dims.data(), dims.size()));
-  std::int64_t extent = 1;
-  for (const std::int64_t dim : shape) {
-    ir::require(dim >= 0, "shape ", shape, " has a negative dimension");
-    // Even an empty tensor has strides.
-    ir::require(!__builtin_mul_overflow(extent, std::max<std::int64_t>(dim, 1), &extent), "shape ", shape,
-                " is too large: its size overflows");
-  }
+  for (const std::int64_t dim : shape) ir::require(dim >= 0, "shape ", shape, " has a negative dimension");
+  ir::element_count(shape);
   return shape;
 }
 

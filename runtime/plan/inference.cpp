@@ -57,6 +57,7 @@ class Inference final : public NodeContext<InferContext> {
   void check_input(int input) const {
     const ValueType& given = type(input);
     const OperatorEntry* entry = node().op.entry;
+    if (given.shape) ir::element_count(*given.shape);
     if (given.dtype == DType::Undefined) return;
     if (dtype_size(given.dtype) == 0) require_supported(given.dtype, "input", input_name(input));
     if (given.kind != ValueKind::Tensor && (entry == nullptr || !entry->takes_containers)) {

@@ -1,5 +1,8 @@
 #include "plan/node_planner.h"
 
+#include <algorithm>
+
+#include "ir/limits.h"
 #include "ir/memory.h"
 #include "ir/model.h"
 #include "plan/arrangement.h"
@@ -64,14 +67,25 @@ class Expander final : public NodeContext<Expansion> {
 
 /// Refuses an absurd size here, where the node is known, and before its kernel builds tables for it.
 void check_output(const ValueType& type) {
-  const std::size_t memory_limit = ir::memory_limit();
   if (type.dtype == DType::Undefined) fail(ErrorCode::InvalidModel, "the type of an output cannot be inferred");
   const std::size_t bytes = ir::size_in_bytes(type.dtype, storage_shape(type));
-  if (bytes > memory_limit) {
-    fail(ErrorCode::OutOfMemory, "its output ", ir::describe(type), " would need ",
-         ir::describe_bytes(static_cast<double>(bytes)), ", and the memory limit is ",
-         ir::describe_bytes(static_cast<double>(memory_limit)));
+  if (bytes > ir::memory_limit()) {
+    ir::require_memory(ir::text("its output ", ir::describe(type)), static_cast<double>(bytes));
   }
+}
+
+bool is_omitted_or_empty(const std::optional<ValueType>& output) {
+  return !output || (output->kind == ValueKind::Tensor && !is_open(*output) && output->shape->contains(0));
+}
+
+/// Asking the operator could only make it build tables and loops for the lengths that are not 0, however large.
+std::vector<Term> empty_results(Dataflow& flow, const Application& node) {
+  std::vector<Term> terms;
+  terms.reserve(node.outputs.size());
+  for (const std::optional<ValueType>& output : node.outputs) {
+    terms.push_back(output ? flow.add_constant(Tensor(output->dtype, *output->shape)) : Term{});
+  }
+  return terms;
 }
 
 }  // namespace
@@ -80,6 +94,7 @@ std::vector<Term> plan_node(Dataflow& flow, Application node) {
   for (const std::optional<ValueType>& output : node.outputs) {
     if (output) check_output(*output);
   }
+  if (std::ranges::all_of(node.outputs, is_omitted_or_empty)) return empty_results(flow, node);
   std::optional<std::vector<Term>> expanded = Expander(flow, node).run();
   return expanded ? std::move(*expanded) : arrange(flow, std::move(node));
 }

@@ -9,10 +9,12 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "ir/failure.h"
 #include "threads/float_mode.h"
 
 namespace minirt::runtime {
@@ -65,6 +67,9 @@ class ThreadPool::Team {
   explicit Team(int threads) : shares_(static_cast<std::size_t>(threads)) {
     try {
       for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+    } catch (const std::system_error& error) {
+      stop();
+      ir::fail(ErrorCode::OutOfMemory, "cannot start ", threads, " threads: ", error.what());
     } catch (...) {
       stop();
       throw;

@@ -40,7 +40,7 @@ BodyCalls::BodyCalls(const RepeatingOperator& op, const PrepareContext& node)
 }
 
 void BodyCalls::call(const RunContext& run) {
-  environment_.stop_if_cancelled();
+  stop_if_cancelled();
   std::ranges::transform(captures_, arguments_.end() - std::ssize(captures_),
                          [&](const Source& capture) { return capture.argument(run); });
   results_.swap(earlier_results_);
@@ -114,6 +114,7 @@ void Stack::push(const Argument& item) {
 
 void Stack::pad_to(int64_t count, const ValueType& hint) {
   if (count_ == 0) adopt(hint);
+  if (item_bytes_ == 0) count_ = std::max(count_, count);
   while (count_ < count) std::fill_n(grow(), item_bytes_, std::byte{0});
 }
 

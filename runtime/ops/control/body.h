@@ -60,6 +60,8 @@ class BodyCalls {
   /// The body's own inputs, to be set before call().
   Argument& argument(int index) { return arguments_[index]; }
   void call(const RunContext& run);
+  /// For a loop that may make no calls.
+  void stop_if_cancelled() const { environment_.stop_if_cancelled(); }
   Argument result(int index) const;
 
  private:

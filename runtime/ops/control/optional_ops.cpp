@@ -83,7 +83,9 @@ class OptionalGetElement final : public Operator {
     node.emit({"optional_get_element"}, [is_sequence, x = node.input(0), y = node.output(0)](RunContext& run) {
       const Container& optional = read_handle(run.bytes(x));
       require(optional.present, "the optional has no value");
-      is_sequence ? write_handle(run.bytes(y), optional) : copy_to(run, optional.tensors.at(0), y);
+      if (is_sequence) return write_handle(run.bytes(y), optional);
+      require(optional.tensors.size() == 1, "the optional holds a sequence where a tensor is expected");
+      copy_to(run, optional.tensors[0], y);
     });
   }
 };

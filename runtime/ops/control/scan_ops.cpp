@@ -96,6 +96,7 @@ class Scan final : public RepeatingOperator {
     void run_batches(RunContext& run) {
       for (Stack& batch : batches_) batch.clear();
       for (int64_t batch = 0; batch < leading_[0]; ++batch) {
+        calls_.stop_if_cancelled();
         const int64_t length = lengths_ ? run.data<int64_t>(lengths_)[batch] : leading_[1];
         require(length >= 0 && length <= leading_[1], "the sequence length ", length, " is not within ", leading_[1]);
         iterate(run, length, [&](int input) { return slice_of(inputs_[input].argument(run), batch); });

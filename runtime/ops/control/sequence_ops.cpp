@@ -2,12 +2,18 @@
 
 #include <algorithm>
 
+#include "ir/limits.h"
 #include "ops/control/sequence.h"
 
 namespace minirt::runtime {
 namespace {
 
 constexpr ir::DTypeSet kIndexTypes{DType::Int32, DType::Int64};
+
+void require_possible_length(int64_t length) {
+  require(length <= ir::kMaxSequenceLength, "a sequence of ", length, " tensors is beyond the limit of ",
+          ir::kMaxSequenceLength);
+}
 
 /// A sequence's shapes are its own affair, so an operator that gives a tensor from one leaves the shape open.
 class SequenceOperator : public Operator {
@@ -34,6 +40,7 @@ class SequenceOperator : public Operator {
     node.emit({"sequence"}, [fill, output = node.output(0), result = Container()](RunContext& run) mutable {
       result.tensors.clear();
       fill(run, result.tensors);
+      require_possible_length(std::ssize(result.tensors));
       write_handle(run.bytes(output), result);
     });
   }
@@ -197,9 +204,11 @@ class SplitToSequence final : public SequenceOperator {
     if (!split || split.rank() == 0) {
       const int64_t chunk = split ? integer_at(run, split, 0) : 1;
       require(chunk > 0, "the split must be positive, but is ", chunk);
+      require_possible_length(total > 0 ? ((total - 1) / chunk) + 1 : 0);
       for (int64_t rest = total; rest > 0; rest -= chunk) lengths.push_back(std::min(chunk, rest));
       return lengths;
     }
+    require_possible_length(split.size());
     int64_t sum = 0;
     for (int64_t i = 0; i < split.size(); ++i) {
       lengths.push_back(integer_at(run, split, i));

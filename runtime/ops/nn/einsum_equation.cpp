@@ -25,11 +25,10 @@ std::string parse_term(std::string term, std::string_view equation) {
 }
 
 /// The ellipsis, and then the letters that occur once, in the order of their codes.
-std::string implicit_output(std::string symbols) {
-  std::sort(symbols.begin(), symbols.end());
+std::string implicit_output(const std::string& symbols) {
   std::string output(1, kEllipsis);
-  for (const char symbol : symbols) {
-    if (symbol != kEllipsis && occurrences(symbols, symbol) == 1) output += symbol;
+  for (char symbol = 'A'; symbol <= 'z'; ++symbol) {
+    if (occurrences(symbols, symbol) == 1) output += symbol;
   }
   return output;
 }

@@ -106,8 +106,8 @@ void emit_max_unpool(PrepareContext& node, const WindowAxes& axes) {
   const Operand y = node.output(0);
   Shape implied = y.shape.slice(0, 2);
   for (const WindowAxis& axis : axes) implied.push_back(axis.input);
-  const bool is_enlarged =
-      implied != y.shape && std::equal(implied.begin(), implied.end(), y.shape.begin(), std::less_equal<>());
+  const bool is_enlarged = implied != y.shape && !implied.contains(0) &&
+                           std::equal(implied.begin(), implied.end(), y.shape.begin(), std::less_equal<>());
 
   node.emit({"max_unpool"}, [=, count = x.shape.contains(0) ? 0 : x.size()](RunContext& run) {
     const std::span<const int64_t> positions(run.data<int64_t>(indices), count);

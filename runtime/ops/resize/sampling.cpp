@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/limits.h"
+
 namespace minirt::runtime {
 namespace {
 
@@ -104,6 +106,7 @@ void append_taps(const Sampling& sampling, const Stretch& stretch, double positi
 
 ResizeAxis sample_axis(int axis, const Sampling& sampling, const Stretch& stretch) {
   ResizeAxis table{.axis = axis, .taps = count_taps(sampling, stretch)};
+  ir::require_memory("its table of samples", 8 * static_cast<double>(stretch.output) * table.taps);
   table.index.reserve(stretch.output * table.taps);
   table.weight.reserve(stretch.output * table.taps);
   for (int64_t output = 0; output < stretch.output; ++output) {

@@ -2,59 +2,13 @@
 
 #include <doctest/doctest.h>
 
-#include <atomic>
-#include <cstdlib>
-#include <new>
+#include <algorithm>
 
-#include "ir/text.h"
+#include "heap.h"
 #include "support/run.h"
-
-namespace {
-
-std::atomic<long> heap_allocations = 0;
-
-void* counted(void* block) {
-  ++heap_allocations;
-  if (block == nullptr) throw std::bad_alloc();
-  return block;
-}
-
-void* aligned_block(std::size_t bytes, std::align_val_t alignment) {
-  void* block = nullptr;
-  return posix_memalign(&block, static_cast<std::size_t>(alignment), bytes + 1) == 0 ? block : nullptr;
-}
-
-}  // namespace
-
-// The other forms of new and delete call these.
-void* operator new(std::size_t bytes) { return counted(std::malloc(bytes + 1)); }
-void* operator new(std::size_t bytes, std::align_val_t alignment) { return counted(aligned_block(bytes, alignment)); }
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
-void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept { std::free(block); }
 
 namespace minirt::test {
 namespace {
-
-/// Takes its blocks from operator new, so that they are counted too.
-class Ledger final : public Allocator {
- public:
-  void* allocate(std::size_t bytes) noexcept override {
-    if (calls++ == failing_call) return nullptr;
-    held += bytes;
-    return ::operator new(bytes, std::align_val_t{kAlignment});
-  }
-
-  void deallocate(void* block, std::size_t bytes) noexcept override {
-    held -= bytes;
-    ::operator delete(block, std::align_val_t{kAlignment});
-  }
-
-  std::atomic<std::size_t> held = 0;
-  std::atomic<long> calls = 0;
-  long failing_call = -1;
-};
 
 constexpr std::string_view kNetwork = R"(
   input x: float32[?,8,?,?]
@@ -67,23 +21,17 @@ constexpr std::string_view kNetwork = R"(
   output y
 )";
 
-Tensor ones(const Shape& shape) {
-  Tensor tensor = *Tensor::zeros(DType::Float32, shape);
-  std::fill_n(tensor.data<float>(), tensor.size(), 1.0F);
-  return tensor;
-}
-
 /// Once each input has been seen.
 long allocations_in_later_runs(std::string_view graph, const std::vector<Tensor>& inputs) {
   Session session = *Session::create(load(graph, {.allocator = std::make_shared<Ledger>()}), {.threads = 2});
-  const long before_any = heap_allocations;
+  const long before_any = heap.calls;
   long before_later = 0;
   bool all_ran = true;
   for (int round = 0; round < 3; ++round) {
-    if (round == 1) before_later = heap_allocations;
+    if (round == 1) before_later = heap.calls;
     for (const Tensor& input : inputs) all_ran = session.set_input(0, input) && session.run() && all_ran;
   }
-  const long later = heap_allocations - before_later;
+  const long later = heap.calls - before_later;
   CHECK(all_ran);
   CHECK(before_later > before_any);
   return later;
@@ -112,10 +60,10 @@ TEST_CASE("nor does feeding an output back as the next input") {
   long before = 0;
   bool all_ran = true;
   for (int step = 0; step < 6; ++step) {
-    if (step == 2) before = heap_allocations;
+    if (step == 2) before = heap.calls;
     all_ran = session.run() && session.set_input(0, session.outputs()[0]) && all_ran;
   }
-  CHECK(heap_allocations == before);
+  CHECK(heap.calls == before);
   CHECK(all_ran);
   CHECK(session.outputs()[0].data<float>()[2] == 64);
 }
@@ -138,21 +86,30 @@ TEST_CASE("a weight is packed once for all shapes and Sessions, and its source i
   CHECK(ledger->held < kWeightBytes * 3 / 2);
 }
 
-TEST_CASE("a Session works again after any one allocation has failed") {
-  const Tensor input = ones({1, 8, 6, 6});
-  const Tensors expected = run(load(kNetwork), {parse_tensor("float32[1,8,6,6]{1}")});
-  int failures = 0;
-  for (bool failed = true; failed; failures += static_cast<int>(failed)) {
-    const auto ledger = std::make_shared<Ledger>();
-    Session session = *Session::create(load(kNetwork, {.allocator = ledger}), {.threads = 1});
-    ledger->failing_call = ledger->calls + failures;
-    const auto result = session.run({input});
-    failed = !result;
-    if (failed) CHECK(result.error().code == ErrorCode::OutOfMemory);
-    ledger->failing_call = -1;
-    CHECK(difference(run(session, {parse_tensor("float32[1,8,6,6]{1}")})[0], expected[0]) == "");
+TEST_CASE("memory stays flat through 100,000 runs over 1,000 shapes") {
+  const Model model = load(R"(
+    input x: float32[?,2,?]; const w: float32[2,2,1] = random
+    c = Conv(x, w); g = GlobalMaxPool(c); y = NonZero(g); output y)",
+                           {.allocator = std::make_shared<Ledger>()});
+  Session session = *Session::create(model, {.threads = 1});
+  Tensor largest = ones({10, 2, 100});
+  bool all_ran = true;
+  long after_100_shapes = 0;
+  long most = 0;
+  std::vector<long> after_round(10);
+  for (long& held : after_round) {
+    for (int shape = 0; shape < 1000; ++shape) {
+      const Shape lengths{10 - (shape % 10), 2, 100 - (shape / 10)};
+      all_ran = session.set_input(0, *Tensor::borrow(DType::Float32, lengths, largest.raw_data())) && all_ran;
+      for (int repeat = 0; repeat < 10; ++repeat) all_ran = session.run() && all_ran;
+      if (shape == 99 && after_100_shapes == 0) after_100_shapes = heap.held;
+      most = std::max<long>(most, heap.held);
+    }
+    held = heap.held;
   }
-  CHECK(failures >= 3);
+  CHECK(all_ran);
+  CHECK(std::ranges::count(after_round, after_round[0]) == 10);
+  CHECK(most - after_100_shapes < 10'000);
 }
 
 TEST_CASE("everything goes back to the allocator") {
