@@ -97,6 +97,9 @@ TEST_CASE("other text gives no attributes, and an object beyond the limits is re
   };
   CHECK(parse_plugin_info(nested(63)).get_ints("a") == std::vector<std::int64_t>{1});
   CHECK_THROWS_WITH(parse_plugin_info(nested(100'000)), "its info is nested deeper than the limit of 64 levels");
+  std::string crowded = "{";
+  for (int member = 0; member < 10'000; ++member) crowded += R"("a": 1,)";
+  CHECK_THROWS_WITH(parse_plugin_info(crowded + R"("b": 2})"), "its info has more than the limit of 10000 members");
   CHECK_THROWS_AS(parse_plugin_info("{\"" + std::string(2000, 'k') + "\": 1}"), ir::Failure);
 }
 
