@@ -27,6 +27,9 @@ constexpr std::uint64_t kOverflow16 = 0xffff;
 constexpr std::uint64_t kOverflow32 = 0xffffffff;
 /// Deflate cannot shrink anything by more.
 constexpr std::uint64_t kMaxExpansion = 1032;
+/// An archive may unpack to this much, plus kMaxRatio times its own size. Only arrays of zeros come near the ratio.
+constexpr std::uint64_t kFreeBytes = std::uint64_t{1} << 30U;
+constexpr std::uint64_t kMaxRatio = 100;
 
 struct Member {
   std::string_view name;
@@ -140,6 +143,21 @@ std::string_view unpack(const Member& member, std::string_view packed, ir::Block
   return contents;
 }
 
+/// Refuses an archive that would unpack to too much, before any of it is unpacked.
+void check_expansion(std::string_view archive, const Directory& directory) {
+  const std::uint64_t limit = kFreeBytes + (kMaxRatio * archive.size());
+  ByteReader entries(archive, directory.offset);
+  for (std::uint64_t i = 0, room = limit; i < directory.count; ++i) {
+    const Member member = read_directory_entry(entries);
+    if (member.size > room) {
+      fail(ErrorCode::Unsupported, "with member '", member.name,
+           "' the archive unpacks to more than the limit for its size, ",
+           ir::describe_bytes(static_cast<double>(limit)), "; if it is sound, save it with numpy.savez");
+    }
+    room -= member.size;
+  }
+}
+
 void require_fit(bool fits) {
   if (!fits) fail(ErrorCode::Unsupported, "this is too much for one archive; write each tensor to an .npy file");
 }
@@ -150,6 +168,7 @@ bool is_zip(std::string_view bytes) { return bytes.starts_with(kLocalHeader) || 
 
 void read_zip(std::string_view bytes, FunctionRef<void(std::string_view name, std::string_view contents)> visit) {
   const Directory directory = find_directory(bytes);
+  check_expansion(bytes, directory);
   ByteReader entries(bytes, directory.offset);
   std::uint64_t packed_total = 0;
   for (std::uint64_t i = 0; i < directory.count; ++i) {

@@ -97,6 +97,14 @@ TEST_CASE("a deflated .npz keeps its names and its order") {
   CHECK(mismatch(tensors->at(1).tensor, "int8[100]{3}") == "");
 }
 
+TEST_CASE("an archive that would unpack to too much is refused before any of it is unpacked") {
+  std::string archive = deflated_npz();
+  constexpr std::size_t kSizeField = 24;
+  archive.replace(archive.rfind("PK\1\2") + kSizeField, 4, from_hex("00000041"));
+  check_error(parse(archive),
+              "with member 'arr_0.npy' the archive unpacks to more than the limit for its size, 1.1 GB");
+}
+
 TEST_CASE("what is not a numeric array is refused, with the reason") {
   check_error(parse(""), "empty");
   check_error(parse("hello, world"), "not a tensor file");
