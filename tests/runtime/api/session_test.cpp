@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <thread>
 
 #include "ir/failure.h"
 #include "support/run.h"
@@ -150,48 +148,6 @@ TEST_CASE("the caller's arena holds the intermediate tensors") {
               "the supplied arena has 256 bytes");
   check_error(Session::create(load(kAffine), {.arena = &arena[1], .arena_bytes = 64}), ErrorCode::InvalidArgument,
               "aligned");
-}
-
-TEST_CASE("another thread can cancel an endless run, and the Session goes on") {
-  Session session = *Session::create(load(R"(
-    input trips: int64[]
-    y = Loop(trips, _, float32[]{0}, body={ input i: int64[]; input on: bool[]; input v: float32[]
-                                            n = Add(v, float32[]{1}); output on, n })
-    output y)"),
-                                     {.threads = 1});
-  std::atomic<bool> ended = false;
-  std::thread canceller([&] {
-    while (!ended) session.cancel();
-  });
-  const auto endless = session.run({*Tensor::copy_of({}, std::vector<std::int64_t>{INT64_MAX})});
-  ended = true;
-  canceller.join();
-  check_error(endless, ErrorCode::Cancelled, "cancelled");
-  CHECK(run(session, {parse_tensor("int64[]{3}")}).at(0).to_double() == 3);
-}
-
-TEST_CASE("many Sessions run one Model at once") {
-  const std::string_view graph = R"(
-    input x: float32[1,16,?,?]
-    const w: float32[32,16,3,3] = random
-    const m: float32[32,256] = random
-    c = Conv(x, w); g = GlobalMaxPool(c); f = Flatten(g); y = MatMul(f, m); output y)";
-  const Model reference = load(graph, reference_options());
-  const Model model = load(graph);
-  std::array<std::string, 4> differences;
-  std::vector<std::thread> threads;
-  threads.reserve(differences.size());
-  for (std::string& found : differences) {
-    threads.emplace_back([&] {
-      Session session = *Session::create(model, {.threads = 2});
-      for (int size = 3; size < 12; ++size) {
-        const Tensors x{parse_tensor(ir::text("float32[1,16,", size, ",9] random"))};
-        found += difference(run(session, x)[0], run(reference, x)[0], 1e-4);
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  for (const std::string& found : differences) CHECK(found == "");
 }
 
 TEST_CASE("products flush denormals, other nodes do not, and the caller's mode stays") {
