@@ -40,7 +40,8 @@ TEST_CASE("dimensions are edited within their bounds") {
 
 TEST_CASE("sizes never overflow") {
   const std::int64_t huge = std::int64_t{1} << 61;
-  CHECK(element_count({huge, huge, 0}) == 0);
+  CHECK(element_count({1 << 24, 1 << 24, 0}) == 0);
+  check_fails([&] { element_count({huge, huge, 0}); }, "overflows");
   CHECK(element_count({2, kUnknown}) == kUnknown);
   check_fails([&] { element_count({huge, 8}); }, "overflows");
   check_fails([&] { size_in_bytes(DType::Float64, {huge}); }, "overflows");

@@ -132,7 +132,7 @@ TEST_CASE("the caller's buffers are read and written in place") {
   x[0] = 12;
   REQUIRE(session.run().ok());
   CHECK(y == std::array<float, 2>{5, 2});
-  CHECK(session.plan()->steps.back().operation == "Sqrt");
+  CHECK(session.plan()->steps.back().operation.ends_with("Sqrt"));
   check_error(session.run({floats({2, 2}, {1, 1, 1, 1})}), ErrorCode::InvalidArgument,
               "the tensor bound to it is float32[1,2]");
   CHECK(session.outputs().empty());
@@ -140,7 +140,8 @@ TEST_CASE("the caller's buffers are read and written in place") {
 
 TEST_CASE("the caller's arena holds the intermediate tensors") {
   alignas(Allocator::kAlignment) std::array<float, 64> arena{};
-  Session session = *Session::create(load(kAffine), {.arena = arena.data(), .arena_bytes = sizeof arena});
+  Session session =
+      *Session::create(load(kAffine, {.optimize = false}), {.arena = arena.data(), .arena_bytes = sizeof arena});
   REQUIRE(session.run({floats({1, 2}, {4, 1})}).ok());
   CHECK(std::ranges::count(arena, 9.0F) == 1);
   CHECK(session.plan()->arena_bytes <= sizeof arena);

@@ -194,7 +194,7 @@ TEST_CASE("plans that have been evicted are made again") {
 
 TEST_CASE("float16 is computed in float32, and narrow integers still wrap") {
   CHECK(planned_operations("input x: float16[4]; a = Exp(x); b = Sqrt(a); y = Neg(b); output y") ==
-        "Copy Exp Sqrt Neg Copy");
+        "Copy Exp+Sqrt+Neg Copy");
   check_outputs("input x: uint8[2]; a = Add(x, x); y = Div(a, uint8[]{2}); output y", {"uint8[2]{200,3}"},
                 {"uint8[2]{72,3}"});
 }
