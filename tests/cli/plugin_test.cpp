@@ -99,6 +99,15 @@ TEST_CASE_FIXTURE(Workspace, "new-op writes a project that builds, whatever the 
   check_fails({"run", "m.onnx", "x.npy", "--plugin", "stubs.so"}, 1, "mine::Scale is not written yet");
 }
 
+TEST_CASE_FIXTURE(Workspace, "new-op takes a shape rule from declared sizes that are numbers or the inputs' own") {
+  ir::Model model = parse_model("opset 1 mine; input x: float32[?,?,3]; y = mine.Pick(x); output y: float32[?,8,3]");
+  model.graph->inputs()[0]->declared->dimension_names = {"points", "batch", ""};
+  model.graph->outputs()[0]->declared->dimension_names = {"batch", "", ""};
+  save_model("m.onnx", model);
+  succeeds({"new-op", "m.onnx", "-o", "ops"});
+  check_holds(read_text("ops/pick.cpp"), "node.set_shape(0, {node.input(0).dim(1), 8, 3});");
+}
+
 TEST_CASE_FIXTURE(Sampling, "new-op replaces no file, and writes none where nothing is missing") {
   save_text("ops/fps.cpp", "my work");
   check_fails({"new-op", "m.onnx", "-o", "ops"}, 1, "ops/fps.cpp exists already");

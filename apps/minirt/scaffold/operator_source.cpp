@@ -1,6 +1,7 @@
 // Writes the source file of a missing operator from the nodes that use it.
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "scaffold/missing_operator.h"
 #include "scaffold/source_text.h"
@@ -241,6 +242,29 @@ class SourceWriter {
     return lines;
   }
 
+  /// An expression for the size that an input declares under this name, if one does.
+  std::optional<std::string> size_named(const std::string& name) const {
+    for (std::size_t i = 0; i < inputs_.size() && !name.empty(); ++i) {
+      const std::vector<std::string>& names = inputs_[i].example.dimension_names;
+      const auto found = std::ranges::find(names, name);
+      if (found != names.end()) return format("node.input(%zu).dim(%td)", i, found - names.begin());
+    }
+    return std::nullopt;
+  }
+
+  /// The declared sizes of an output as expressions, if each is a number or one of the inputs' sizes.
+  std::optional<std::string> declared_sizes(const GraphTensor& output) const {
+    if (!output.shape) return std::nullopt;
+    Lines sizes;
+    for (const std::int64_t dim : *output.shape) {
+      const std::string name = sizes.size() < output.dimension_names.size() ? output.dimension_names[sizes.size()] : "";
+      const std::optional<std::string> size = dim >= 0 ? std::to_string(dim) : size_named(name);
+      if (!size) return std::nullopt;
+      sizes.push_back(*size);
+    }
+    return join(sizes, ", ");
+  }
+
   /// What the model declares is a hint that may be stale, so each line says where it comes from.
   Lines shape_rule() const {
     const GraphTensor first = inputs_.empty() ? GraphTensor() : inputs_[0].example;
@@ -248,11 +272,11 @@ class SourceWriter {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const GraphTensor& output = outputs_[i].example;
       const bool same_rank = !output.shape || !first.shape || output.shape->size() == first.shape->size();
-      const bool differs = !same_rank || (is_fixed(first) && output.shape != first.shape);
-      if (is_fixed(output) && missing_.nodes.size() == 1 && (differs || inputs_.empty())) {
-        const std::string dims = format_shape(*output.shape);
-        lines.push_back(format("node.set_shape(%zu, {%s});  // As the model declares it.", i,
-                               dims.substr(1, dims.size() - 2).c_str()));
+      // A fixed output of an open input is mostly just the shape that the exporter saw.
+      const bool differs = !same_rank || ((is_fixed(first) || !is_fixed(output)) && output.shape != first.shape);
+      const std::optional<std::string> sizes = declared_sizes(output);
+      if (sizes && missing_.nodes.size() == 1 && (differs || inputs_.empty())) {
+        lines.push_back(format("node.set_shape(%zu, {%s});  // As the model declares it.", i, sizes->c_str()));
       } else if (same_rank && !inputs_.empty()) {
         lines.push_back(format("node.set_shape(%zu, node.input(0).shape());  // A guess: check it.", i));
       } else {
