@@ -167,6 +167,11 @@ TEST_CASE_FIXTURE(Workspace, "leading values are printed to five digits, and int
   CHECK(succeeds({"run", "m.onnx", "x.npy"}) == "y: uint64[1]\n  18446744073709551615\n");
 }
 
+TEST_CASE_FIXTURE(Subtraction, "the last use of an option wins") {
+  result({"big.npy", "small.npy", "-o", "first.npy", "--threads=1", "-o", "last.npy", "--threads", "2"});
+  CHECK(files_in(".") == Words{"big.npy", "last.npy", "m.onnx", "small.npy"});
+}
+
 TEST_CASE_FIXTURE(Subtraction, "wrong usage gives status 2") {
   check_fails({}, 2, "Usage: minirt COMMAND");
   check_fails({"walk"}, 2, "there is no command 'walk'");

@@ -37,7 +37,9 @@ void add_option(CLI::App& app, const Option& declared) {
                             : app.add_option(declared.names, CLI::callback_t(take_all), declared.help);
   option->type_name(declared.placeholder)->required(declared.is_required)->group(declared.heading);
   if (declared.is_repeatable && positional) option->expected(1, -1)->allow_extra_args();
-  if (declared.is_repeatable) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  // The last use of any other option wins, so that a script may append to a list of defaults.
+  option->multi_option_policy(declared.is_repeatable ? CLI::MultiOptionPolicy::TakeAll
+                                                     : CLI::MultiOptionPolicy::TakeLast);
 }
 
 /// Takes the steps out, since CLI11 would keep neither their order nor words such as -inf. Returns what is left.
