@@ -25,7 +25,8 @@ std::size_t character_length(std::string_view text) {
   }
   const unsigned least = length == 2 ? 0xa0U : (length == 3 ? 0x800U : 0x10000U);
   const bool is_reserved = (code >= 0xd800U && code < 0xe000U) || (code & 0xfffeU) == 0xfffeU || code > 0x10ffffU;
-  return code >= least && !is_reserved ? length : 0;
+  const bool steers_text = (code >= 0x2028U && code <= 0x202eU) || (code >= 0x2066U && code <= 0x2069U);
+  return code >= least && !is_reserved && !steers_text ? length : 0;
 }
 
 void append_escaped(std::string_view character, std::string& label) {

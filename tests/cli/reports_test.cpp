@@ -99,6 +99,11 @@ TEST_CASE_FIXTURE(Workspace, "inspect works on a model that cannot run, and its 
   const std::string text = succeeds({"inspect", "m.onnx"});
   check_holds(text, R"("名\\x0a\x7f\xff)");
   check_holds(text, "mine::Thing  not supported");
+
+  const std::string right_to_left{'\xe2', '\x80', '\xae'};
+  model.graph->inputs()[0]->name = "<a>\x1b" + right_to_left + "z";
+  save_model("m.onnx", model);
+  check_holds(succeeds({"inspect", "m.onnx", "--dot"}), "<b>&#60;a&#62;????z</b>");
 }
 
 /// A case in which Identity gets `given` and must give `expected`.
