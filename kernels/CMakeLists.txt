@@ -1,6 +1,6 @@
 minirt_find_sources(sources reference/*.cpp)
 minirt_add_part(minirt_kernels ${sources})
-target_compile_options(minirt_kernels PRIVATE -O2)
+target_compile_options(minirt_kernels PRIVATE -O2 -ffp-contract=off)
 
 add_subdirectory(simd)
 if(MINIRT_CUDA)

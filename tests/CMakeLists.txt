@@ -34,7 +34,7 @@ endfunction()
 
 add_library(minirt_test_kernels INTERFACE)
 target_include_directories(minirt_test_kernels INTERFACE $<TARGET_PROPERTY:minirt_kernels,INTERFACE_INCLUDE_DIRECTORIES>)
-minirt_add_tests(kernels minirt_test_main minirt_test_kernels minirt_static)
+minirt_add_tests(kernels minirt_test_main minirt_test_kernels minirt_static xsimd)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} graph/* runtime/*)
 foreach(folder ${folders})

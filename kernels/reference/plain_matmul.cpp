@@ -47,23 +47,4 @@ void plain_matmul(const PlainMatMul& params, const int64_t* a, const int64_t* b,
                 reinterpret_cast<std::uint64_t*>(y), first, last);
 }
 
-void plain_matmul(const PlainMatMul& params, const std::int16_t* a, const std::int16_t* b, std::int32_t* y,
-                  int64_t first, int64_t last) {
-  for (int64_t row = first; row < last; ++row) {
-    const Offsets at = offsets_of_row(params, row);
-    for (int64_t n = 0; n < params.columns; ++n) {
-      y[at[0] + (n * params.y.column)] = dot_product(a + at[1], b + at[2] + (n * params.b.column), params.depth);
-    }
-  }
-}
-
-std::int32_t dot_product(const std::int16_t* a, const std::int16_t* b, int64_t count) {
-  // Compilers vectorize a loop more readily when they can see that it leaves no remainder.
-  const int64_t whole = count & ~int64_t{7};
-  std::uint32_t sum = 0;
-  for (int64_t i = 0; i < whole; ++i) sum += static_cast<std::uint32_t>(a[i] * b[i]);
-  for (int64_t i = whole; i < count; ++i) sum += static_cast<std::uint32_t>(a[i] * b[i]);
-  return static_cast<std::int32_t>(sum);
-}
-
 }  // namespace minirt::kernels::reference

@@ -28,11 +28,5 @@ void plain_matmul(const PlainMatMul& params, const double* a, const double* b, d
                   std::int64_t last);
 void plain_matmul(const PlainMatMul& params, const std::int64_t* a, const std::int64_t* b, std::int64_t* y,
                   std::int64_t first, std::int64_t last);
-/// Here `a` and `b` must be contiguous along the depth.
-void plain_matmul(const PlainMatMul& params, const std::int16_t* a, const std::int16_t* b, std::int32_t* y,
-                  std::int64_t first, std::int64_t last);
-
-/// The sum of a[i] * b[i], which wraps round.
-std::int32_t dot_product(const std::int16_t* a, const std::int16_t* b, std::int64_t count);
 
 }  // namespace minirt::kernels::reference

@@ -50,32 +50,55 @@ void convert(const QuantizationParams& params, const QuantizationData& data, int
     const From* x = static_cast<const From*>(data.x) + at[1];
     for (int64_t i = std::max<int64_t>(first - (row * width), 0); i < std::min(last - (row * width), width); ++i) {
       const int64_t slot = at[2] + (i * loops.stride[2][inner]);
-      y[i * loops.stride[0][inner]] = function(x[i * loops.stride[1][inner]], data.scale[slot],
-                                               params.shares_zero_point ? shared : data.zero_point[slot]);
+      const int32_t zero_point = params.shares_zero_point ? shared : data.zero_point[slot];
+      y[i * loops.stride[0][inner]] =
+          static_cast<To>(function(x[i * loops.stride[1][inner]], data.scale[slot], zero_point));
     }
+  }
+}
+
+void dequantize_any(const QuantizationParams& params, const QuantizationData& data, int64_t first, int64_t last) {
+  const auto real = [](int64_t x, float scale, int32_t zero_point) {
+    return static_cast<float>(x - zero_point) * scale;
+  };
+  switch (params.quantized) {
+    case DType::Int8:
+      return convert<std::int8_t, float>(params, data, first, last, real);
+    case DType::UInt8:
+      return convert<std::uint8_t, float>(params, data, first, last, real);
+    case DType::Int16:
+      return convert<std::int16_t, float>(params, data, first, last, real);
+    case DType::UInt16:
+      return convert<std::uint16_t, float>(params, data, first, last, real);
+    default:
+      return convert<int32_t, float>(params, data, first, last, real);
+  }
+}
+
+/// `Bits` holds signed and unsigned results alike.
+template <typename Bits>
+void quantize_into(const QuantizationParams& params, const QuantizationData& data, int64_t first, int64_t last) {
+  const Saturation saturate(params.quantized);
+  const DType precision = params.precision;
+  if (precision == DType::Float16 || precision == DType::BFloat16) {
+    convert<float, Bits>(params, data, first, last, [=](float x, float scale, int32_t zero_point) {
+      return saturate(rounded_to(precision, rounded_to(precision, x) / rounded_to(precision, scale)), zero_point);
+    });
+  } else {
+    convert<float, Bits>(params, data, first, last,
+                         [=](float x, float scale, int32_t zero_point) { return saturate(x / scale, zero_point); });
   }
 }
 
 }  // namespace
 
 void convert_quantized(const QuantizationParams& params, const QuantizationData& data, int64_t first, int64_t last) {
-  const Saturation saturate(params.quantized);
-  const DType precision = params.precision;
   if (params.step == QuantizationStep::Dequantize) {
-    convert<int32_t, float>(params, data, first, last, [](int64_t x, float scale, int32_t zero_point) {
-      return static_cast<float>(x - zero_point) * scale;
-    });
-  } else if (params.step == QuantizationStep::Requantize) {
-    convert<int32_t, int32_t>(params, data, first, last, [=](int32_t x, float scale, int32_t zero_point) {
-      return saturate(static_cast<float>(x) * scale, zero_point);
-    });
-  } else if (precision == DType::Float16 || precision == DType::BFloat16) {
-    convert<float, int32_t>(params, data, first, last, [=](float x, float scale, int32_t zero_point) {
-      return saturate(rounded_to(precision, rounded_to(precision, x) / rounded_to(precision, scale)), zero_point);
-    });
+    dequantize_any(params, data, first, last);
+  } else if (dtype_size(params.quantized) == 1) {
+    quantize_into<std::uint8_t>(params, data, first, last);
   } else {
-    convert<float, int32_t>(params, data, first, last,
-                            [=](float x, float scale, int32_t zero_point) { return saturate(x / scale, zero_point); });
+    quantize_into<std::uint16_t>(params, data, first, last);
   }
 }
 

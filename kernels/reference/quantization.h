@@ -1,41 +1,13 @@
-// Conversions between real numbers and integers with a scale and a zero point.
+// Quantizes and dequantizes tensors of any type and layout.
 #pragma once
 
 #include <cstdint>
 
-#include "minirt/dtype.hpp"
-#include "params/loop_nest.h"
+#include "params/quantization.h"
 
 namespace minirt::kernels::reference {
 
-/// Rounding is to the nearest, with ties to even. Results saturate, and NaN gives the least.
-enum class QuantizationStep : std::uint8_t {
-  Quantize,    ///< round(x / scale) + zero point, from float to int32
-  Dequantize,  ///< (x - zero point) * scale, from int32 to float
-  Requantize,  ///< round(x * scale) + zero point, from int32 to int32
-};
-
-struct QuantizationParams {
-  QuantizationStep step = QuantizationStep::Quantize;
-  /// Over y, x and the scales.
-  LoopNest loops;
-  /// Whether there is at most one zero point. Otherwise they lie as the scales do.
-  bool shares_zero_point = true;
-  /// The type of 8 or 16 bits to whose range integer results saturate.
-  DType quantized = DType::UInt8;
-  /// A 16-bit float here rounds the operands and the result of Quantize's division.
-  DType precision = DType::Float32;
-};
-
-struct QuantizationData {
-  const void* x;
-  const float* scale;
-  /// Null for 0.
-  const std::int32_t* zero_point;
-  void* y;
-};
-
-/// Converts the elements [first, last), in the order of the loops.
+/// Converts the elements [first, last), in the order of the loops. Dequantize gives float32.
 void convert_quantized(const QuantizationParams& params, const QuantizationData& data, std::int64_t first,
                        std::int64_t last);
 

@@ -1,30 +1,52 @@
 # The SIMD kernels, compiled once for each instruction set, and the dispatcher that picks among them.
 
 minirt_find_sources(sources *.cpp)
-list(FILTER sources EXCLUDE REGEX "/dispatch\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(dispatch|dot)\\.cpp$")
 target_sources(minirt_kernels PRIVATE dispatch.cpp)
+
+# Integer kernels give the same bits on every CPU, so the compiler must not fuse their products and sums.
+minirt_find_sources(integer_sources integer/*.cpp)
+list(FILTER integer_sources EXCLUDE REGEX "/dot\\.cpp$")
+list(REMOVE_ITEM sources ${integer_sources})
 
 # The sources open `namespace minirt::kernels::MINIRT_ISA`. xsimd's namespace is renamed as well, so that the linker
 # can never hand one instruction set's copy of an inline function to another.
-function(minirt_add_instruction_set isa)
-  set(part minirt_kernels_${isa})
-  minirt_add_part(${part} ${sources})
+function(minirt_add_simd_part name isa files)
+  set(part minirt_kernels_${name})
+  minirt_add_part(${part} ${files})
   target_include_directories(${part} PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
   target_link_libraries(${part} PRIVATE xsimd)
   target_compile_definitions(${part} PRIVATE MINIRT_ISA=${isa} xsimd=xsimd_${isa})
   target_compile_options(${part} PRIVATE -O3 -fno-math-errno ${ARGN})
-  set_property(GLOBAL APPEND PROPERTY MINIRT_INSTRUCTION_SETS ${isa})
+  set_property(TARGET ${part} PROPERTY MINIRT_ISA ${isa})
+  set_property(GLOBAL APPEND PROPERTY MINIRT_SIMD_PARTS ${part})
+endfunction()
+
+function(minirt_add_instruction_set isa)
+  minirt_add_simd_part(${isa} ${isa} "${sources}" ${ARGN})
+  minirt_add_simd_part(${isa}_integer ${isa} "${integer_sources}" ${ARGN} -O2 -ffp-contract=off)
+endfunction()
+
+# An extension that adds a dot product of bytes, and nothing else that the kernels use.
+function(minirt_add_dot_product isa)
+  minirt_add_simd_part(${isa} ${isa} integer/dot/dot.cpp ${ARGN})
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  minirt_add_instruction_set(sse2 -msse2)
-  minirt_add_instruction_set(avx2 -mavx2 -mfma)
+  set(avx2 -mavx2 -mfma)
   # GCC 12 warns about the deliberately undefined registers in its own AVX-512 intrinsics.
-  minirt_add_instruction_set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
-                             "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+  set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
+             "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized$<SEMICOLON>-Wno-maybe-uninitialized>")
+  minirt_add_instruction_set(sse2 -msse2)
+  minirt_add_instruction_set(avx2 ${avx2})
+  minirt_add_instruction_set(avx512 ${avx512})
+  minirt_add_dot_product(avx2_vnni ${avx2} -mavxvnni)
+  minirt_add_dot_product(avx512_vnni ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   # GCC's scheduling ahead of register allocation hoists loads until the tiles no longer fit.
-  minirt_add_instruction_set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  minirt_add_instruction_set(neon ${neon})
+  minirt_add_dot_product(neon_dot ${neon} -march=armv8.2-a+dotprod)
 else()
   message(FATAL_ERROR "minirt runs on x86-64 and aarch64, and this is ${CMAKE_SYSTEM_PROCESSOR}.")
 endif()

@@ -1,7 +1,16 @@
 // Asks the CPU what it supports. This file alone in its folder is compiled once, for the baseline.
 #include "simd/dispatch.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#else
+#include <sys/auxv.h>
+#endif
+
+#include <string_view>
 #include <vector>
+
+#include "params/integer_kernels.h"
 
 namespace minirt::kernels {
 
@@ -9,11 +18,20 @@ namespace minirt::kernels {
   namespace isa {                        \
   const MatrixKernels& matrix_kernels(); \
   const VectorKernels& vector_kernels(); \
+  IntegerKernels integer_kernels();      \
   }
 MINIRT_DECLARE_KERNELS(avx512)
 MINIRT_DECLARE_KERNELS(avx2)
 MINIRT_DECLARE_KERNELS(sse2)
 MINIRT_DECLARE_KERNELS(neon)
+
+#define MINIRT_DECLARE_DOT_PRODUCT(extension) \
+  namespace extension {                       \
+  const PanelMultiplier& dot_multiplier();    \
+  }
+MINIRT_DECLARE_DOT_PRODUCT(avx512_vnni)
+MINIRT_DECLARE_DOT_PRODUCT(avx2_vnni)
+MINIRT_DECLARE_DOT_PRODUCT(neon_dot)
 
 namespace {
 
@@ -36,7 +54,51 @@ std::vector<InstructionSet> detect_instruction_sets() {
   return sets;
 }
 
+#ifdef __x86_64__
+/// Not every compiler's __builtin_cpu_supports() knows this one.
+bool has_avx_vnni() {
+  unsigned eax = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & (1U << 4)) != 0;
+}
+#endif
+
+std::vector<IntegerKernels> detect_integer_kernels() {
+  std::vector<IntegerKernels> tables;
+  const auto add = [&](const char* name, IntegerKernels table, const PanelMultiplier* multiplier = nullptr) {
+    table.name = name;
+    if (multiplier != nullptr) table.multiplier = multiplier;
+    tables.push_back(table);
+  };
+  for (const InstructionSet& set : supported_instruction_sets()) {
+#ifdef __x86_64__
+    const std::string_view name = set.name;
+    if (name == "avx512") {
+      if (__builtin_cpu_supports("avx512vnni")) {
+        add("avx512_vnni", avx512::integer_kernels(), &avx512_vnni::dot_multiplier());
+      }
+      add(set.name, avx512::integer_kernels());
+    } else if (name == "avx2") {
+      if (has_avx_vnni()) add("avx2_vnni", avx2::integer_kernels(), &avx2_vnni::dot_multiplier());
+      add(set.name, avx2::integer_kernels());
+    } else {
+      add(set.name, sse2::integer_kernels());
+    }
+#else
+    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+      add("neon_dot", neon::integer_kernels(), &neon_dot::dot_multiplier());
+    add(set.name, neon::integer_kernels());
+#endif
+  }
+  return tables;
+}
+
 }  // namespace
+
+std::span<const IntegerKernels> supported_integer_kernels() {
+  static const std::vector<IntegerKernels> tables = detect_integer_kernels();
+  return tables;
+}
 
 std::span<const InstructionSet> supported_instruction_sets() {
   static const std::vector<InstructionSet> sets = detect_instruction_sets();

@@ -5,6 +5,7 @@
 
 namespace minirt::kernels {
 
+struct IntegerKernels;
 struct MatrixKernels;
 struct VectorKernels;
 
@@ -18,5 +19,9 @@ struct InstructionSet {
 
 /// Those that both the CPU and the operating system support, fastest first. There is at least one.
 std::span<const InstructionSet> supported_instruction_sets();
+
+/// The kernels for 8-bit tensors, fastest first. Each name is that of an instruction set, perhaps followed by an
+/// extension: "avx2_vnni". They are no part of InstructionSet, so that a build without their operators drops them.
+std::span<const IntegerKernels> supported_integer_kernels();
 
 }  // namespace minirt::kernels

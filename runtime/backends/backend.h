@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "ops/contexts.h"
@@ -16,6 +17,7 @@ namespace minirt::runtime {
 struct AttentionProblem;
 struct ChainedConv;
 struct FormulaProblem;
+struct QuantizationProblem;
 
 /// `x`, `y` and `residual` are channels-last, and `residual` has y's shape. `weight` is dense, and is read only
 /// through pack(). `bias` is dense float32.
@@ -75,6 +77,9 @@ class Backend {
   /// What floating-point tensors are stored as.
   virtual DType float_type() const { return DType::Float32; }
 
+  /// The SIMD instruction set that work on 8-bit tensors is to use. Empty for the plain loops, and on a device.
+  virtual std::string_view instruction_set() const { return {}; }
+
   /// Operands of one shape, with any strides and any types. Types convert as in Cast.
   virtual void copy(PrepareContext& plan, const Operand& x, const Operand& y) const = 0;
 
@@ -111,6 +116,9 @@ class Backend {
   virtual void attention(PrepareContext& plan, const AttentionProblem& problem) const;
   virtual void conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const;
   virtual void formula(PrepareContext& plan, const FormulaProblem& problem) const;
+
+  /// See quantization.h. By default in plain loops on the host.
+  virtual void convert_quantized(PrepareContext& plan, const QuantizationProblem& problem) const;
 };
 
 }  // namespace minirt::runtime

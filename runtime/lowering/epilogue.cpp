@@ -35,9 +35,6 @@ std::optional<Product> sole_product(const Rewriter& graph, const Value* value) {
   return Product::of(graph, Rewriter::sole_producer(value));
 }
 
-/// Functions that round, or that are rare after a product, stay steps of their own.
-bool is_activation(UnaryOp op) { return op != UnaryOp::Identity && op <= UnaryOp::Mish; }
-
 bool fuse_into_binary(Rewriter& graph, Node& node, const kernels::Unary& activation) {
   const Node* binary = Rewriter::sole_producer(node.input(0));
   using kernels::BinaryOp;
@@ -55,6 +52,8 @@ bool fuse_into_binary(Rewriter& graph, Node& node, const kernels::Unary& activat
 }
 
 }  // namespace
+
+bool suits_epilogue(UnaryOp op) { return (op != UnaryOp::Identity && op <= UnaryOp::Mish) || op == UnaryOp::Requant; }
 
 std::optional<Product> Product::of(const Rewriter& graph, const Node* node) {
   if (node == nullptr || !is_float(node->output())) return std::nullopt;
@@ -111,7 +110,7 @@ bool fuse_addend(Rewriter& graph, Node& add) {
   if (!is_built_in(graph, &add, "Add")) return false;
   for (const int side : {0, 1}) {
     std::optional<Product> product = sole_product(graph, add.input(side));
-    if (!product || product->residual != nullptr) continue;
+    if (!product || product->residual != nullptr || product->epilogue.after_residual.op != UnaryOp::Identity) continue;
     Value* addend = add.input(1 - side);
     const std::optional<Shape>& result = add.input(side)->type.shape;
     const std::optional<Shape>& added = addend->type.shape;
@@ -134,11 +133,12 @@ bool fuse_addend(Rewriter& graph, Node& add) {
 bool fuse_activation(Rewriter& graph, Node& node) {
   if (Rewriter::sole_producer(node.input(0)) == nullptr) return false;
   const std::optional<kernels::Unary> function = unary_of(graph, &node);
-  if (!function || !is_activation(function->op)) return false;
+  if (!function || !suits_epilogue(function->op)) return false;
   std::optional<Product> product = sole_product(graph, node.input(0));
-  if (!product) return fuse_into_binary(graph, node, *function);
-  kernels::Unary& place =
-      product->residual != nullptr ? product->epilogue.after_residual : product->epilogue.activation;
+  const bool is_requant = function->op == UnaryOp::Requant;
+  if (!product) return !is_requant && fuse_into_binary(graph, node, *function);
+  const bool comes_last = product->residual != nullptr || (is_requant && product->has_activation());
+  kernels::Unary& place = comes_last ? product->epilogue.after_residual : product->epilogue.activation;
   if (place.op != UnaryOp::Identity) return false;
   place = *function;
   return fuse(graph, node, *product);

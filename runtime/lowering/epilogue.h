@@ -33,4 +33,7 @@ struct Product {
   ir::Attributes fused_attributes() const;
 };
 
+/// Whether an epilogue takes the function. Others are rare after a product, and stay steps of their own.
+bool suits_epilogue(kernels::UnaryOp op);
+
 }  // namespace minirt::runtime::lowering

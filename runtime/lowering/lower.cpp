@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "lowering/quantized.h"
 #include "lowering/rules.h"
 #include "passes/driver.h"
+#include "passes/rules/rules.h"
 
 namespace minirt::runtime {
 namespace {
 
+constexpr std::string_view kIntegerStep = "use_integer_kernels";
 constexpr std::string_view kWinogradStep = "allow_winograd";
 
 /// These go first, since fusing would take their patterns apart.
@@ -15,6 +18,28 @@ constexpr passes::Rule kRecognizers[] = {
     {"recognize_activations", "Mul Div", lowering::recognize_gated_activation},
     {"recognize_activations", "Mul Div", lowering::recognize_hard_sigmoid},
     {"recognize_layer_norm", "Mul Add", lowering::recognize_layer_norm},
+};
+
+/// These keep tensors in 8 bits for the CPU's integer kernels.
+constexpr passes::Rule kIntegerRules[] = {
+    {kIntegerStep,
+     "Reshape Flatten Squeeze Unsqueeze Transpose Slice Split Gather Pad DepthToSpace SpaceToDepth MaxPool Resize "
+     "Shape Size",
+     lowering::delay_dequantization},
+    {kIntegerStep, "Reshape Flatten Squeeze Unsqueeze Transpose Slice Split QuantizeLinear", passes::fold_constants},
+    {kIntegerStep, "MaxPool Resize", lowering::sample_bytes},
+    {kIntegerStep, "Conv Gemm MatMul", lowering::multiply_integers},
+    {kIntegerStep, "Mul", lowering::scale_integer_product},
+    {kIntegerStep, "", lowering::extend_integer_product},
+    {kIntegerStep, "QuantizeLinear", lowering::fuse_quantization},
+    {kIntegerStep, "QuantizeLinear", lowering::quantize_before_concat},
+    {kIntegerStep, "QuantizeLinear", lowering::tabulate},
+};
+
+/// The weights that those have left run in float.
+constexpr passes::Rule kDequantizations[] = {
+    {"dequantize_constants", "DequantizeLinear", passes::fold_dequantization},
+    {"dequantize_constants", "", passes::fold_constants},
 };
 
 constexpr passes::Rule kFusions[] = {
@@ -30,7 +55,7 @@ constexpr passes::Rule kTilings[] = {
     {"fuse_elementwise", "", lowering::fuse_elementwise},
 };
 
-constexpr std::span<const passes::Rule> kPhases[] = {kRecognizers, kFusions, kTilings};
+constexpr std::span<const passes::Rule> kPhases[] = {kRecognizers, kIntegerRules, kDequantizations, kFusions, kTilings};
 
 }  // namespace
 
@@ -47,8 +72,9 @@ std::vector<std::string_view> lowering_steps() {
 void lower(ir::Model& model, const RegistrySemantics& semantics, const LoweringOptions& options) {
   passes::Options driver{.skip = options.skipped_steps, .purpose = passes::Purpose::Run};
   if (!options.allow_winograd) driver.skip.emplace_back(kWinogradStep);
+  if (!options.for_cpu) driver.skip.emplace_back(kIntegerStep);
   for (const passes::Rule& rule : kTilings) {
-    if (!options.tile_for_cpu) driver.skip.emplace_back(rule.name);
+    if (!options.for_cpu) driver.skip.emplace_back(rule.name);
   }
   for (const auto& phase : kPhases) passes::rewrite(model, semantics, phase, driver);
 }

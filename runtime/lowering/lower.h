@@ -14,8 +14,8 @@ struct LoweringOptions {
   /// Names that are not among lowering_steps() are ignored.
   std::vector<std::string> skipped_steps;
   bool allow_winograd = true;
-  /// Whether to join nodes that the CPU kernels can run tile by tile.
-  bool tile_for_cpu = false;
+  /// Whether to use what only the CPU has: integer kernels, and nodes that are joined to run tile by tile.
+  bool for_cpu = false;
 };
 
 /// In the order in which they run.

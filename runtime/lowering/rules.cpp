@@ -72,7 +72,11 @@ std::optional<kernels::Unary> unary_of(const Rewriter& graph, const Node* node) 
   if (node == nullptr || node->outputs().size() != 1 || !is_float(node->input(0)) || !is_float(node->output())) {
     return std::nullopt;
   }
-  return registry_of(graph).create(*node).op->as_unary();
+  return function_of(graph, *node);
+}
+
+std::optional<kernels::Unary> function_of(const Rewriter& graph, const Node& node) {
+  return registry_of(graph).create(node).op->as_unary();
 }
 
 Affine affine_of(const Rewriter& graph, const Node& node) { return follow(graph, &node, {node.output()}); }

@@ -47,6 +47,9 @@ std::optional<double> scalar_for(const Value* value, const Value* other);
 /// What a node computes of its first input, if that is all that it does. `node` may be null.
 std::optional<kernels::Unary> unary_of(const Rewriter& graph, const Node* node);
 
+/// The same, whatever the types are.
+std::optional<kernels::Unary> function_of(const Rewriter& graph, const Node& node);
+
 /// scale * base + shift.
 struct Affine {
   Value* base = nullptr;

@@ -4,6 +4,7 @@
 
 #include "ir/dtype.h"
 #include "lowering/epilogue.h"
+#include "ops/nn/fused_requant.h"
 #include "ops/operator.h"
 
 namespace minirt::runtime::lowering {
@@ -37,6 +38,7 @@ std::unordered_set<const Node*> ahead_of_rounding(const std::vector<Node*>& node
   };
   for (const Node* node : nodes) {
     if (rounds(*node)) reach(node->input(0));
+    if (has_fused_requant(*node)) reach(node->output());
   }
   while (!pending.empty()) {
     const Node* node = pending.back();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/graph.h"
+#include "ops/nn/fused_requant.h"
 
 namespace minirt::runtime {
 namespace {
@@ -12,6 +13,7 @@ NodeLabel label_of(const ir::Node& node) {
   const auto is_output = [](const ir::Value* value) { return value != nullptr && value->is_graph_output(); };
   return {.name = node.display_name(),
           .operation = lowered ? node.attributes.get_string(kOperationAttribute, node.op_type) : node.op_type,
+          .feeds_requant = has_fused_requant(node),
           .gives_output = std::ranges::any_of(node.outputs(), is_output)};
 }
 
@@ -28,7 +30,7 @@ bool is_requant(const Instruction& instruction) {
 void mark_what_feeds_requant(Program& program) {
   std::vector<bool> feeds(program.slots.size());
   for (auto instruction = program.code.rbegin(); instruction != program.code.rend(); ++instruction) {
-    instruction->label.feeds_requant =
+    instruction->label.feeds_requant |=
         std::ranges::any_of(instruction->outputs, [&](SlotId slot) { return slot != kNoSlot && feeds[slot]; });
     if (!instruction->label.feeds_requant && !is_requant(*instruction)) continue;
     for (const SlotId slot : instruction->inputs) {

@@ -2,9 +2,9 @@
 
 add_executable(bench_kernels EXCLUDE_FROM_ALL bench_kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE minirt_kernels)
-get_property(instruction_sets GLOBAL PROPERTY MINIRT_INSTRUCTION_SETS)
-foreach(isa ${instruction_sets})
-  target_sources(bench_kernels PRIVATE $<TARGET_OBJECTS:minirt_kernels_${isa}>)
+get_property(parts GLOBAL PROPERTY MINIRT_SIMD_PARTS)
+foreach(part ${parts})
+  target_sources(bench_kernels PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()
 target_compile_options(bench_kernels PRIVATE -O2)
 minirt_set_warnings(bench_kernels)

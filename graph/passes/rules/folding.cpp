@@ -45,30 +45,10 @@ bool is_foldable(const Rewriter& graph, const Node& node) {
   const std::vector<Value*>& inputs = node.inputs();
   if (inputs.empty() || !node.subgraphs().empty() || node.outputs().empty()) return false;
   if (!std::all_of(inputs.begin(), inputs.end(), is_constant_or_omitted)) return false;
-  // In a file, the DequantizeLinear of a weight is what tells a runtime to compute in integers.
-  if (graph.purpose() == Purpose::File && node.is("DequantizeLinear")) return false;
   return graph.semantics().is_pure(node);
 }
 
-}  // namespace
-
-// Before: c = Constant(value)    After: an initializer c
-bool extract_constant_to_initializer(Rewriter& graph, Node& constant) {
-  Value* output = constant.output();
-  if (output == nullptr || constant.outputs().size() != 1) return false;
-  if (const ir::Tensor* tensor = Rewriter::constant(output)) {
-    graph.fold(*output, *tensor);
-    return true;
-  }
-  // A sparse tensor stays as small as it is.
-  if (constant.attributes.has("sparse_value")) return false;
-  std::optional<Tensors> results = evaluate(graph, constant, std::numeric_limits<std::size_t>::max());
-  if (results) graph.fold(*output, std::move(results->front()));
-  return results.has_value();
-}
-
-// Before: y = F(constants)    After: an initializer y
-bool fold_constants(Rewriter& graph, Node& node) {
+bool fold_node(Rewriter& graph, Node& node) {
   if (!is_foldable(graph, node)) return false;
   for (const Value* input : node.inputs()) {
     if (Node* constant = Rewriter::producer(input, "Constant"))
@@ -91,6 +71,32 @@ bool fold_constants(Rewriter& graph, Node& node) {
   }
   return true;
 }
+
+}  // namespace
+
+// Before: c = Constant(value)    After: an initializer c
+bool extract_constant_to_initializer(Rewriter& graph, Node& constant) {
+  Value* output = constant.output();
+  if (output == nullptr || constant.outputs().size() != 1) return false;
+  if (const ir::Tensor* tensor = Rewriter::constant(output)) {
+    graph.fold(*output, *tensor);
+    return true;
+  }
+  // A sparse tensor stays as small as it is.
+  if (constant.attributes.has("sparse_value")) return false;
+  std::optional<Tensors> results = evaluate(graph, constant, std::numeric_limits<std::size_t>::max());
+  if (results) graph.fold(*output, std::move(results->front()));
+  return results.has_value();
+}
+
+// Before: y = F(constants)    After: an initializer y
+bool fold_constants(Rewriter& graph, Node& node) {
+  // The DequantizeLinear of a weight is what tells a runtime, this one too, to compute in integers.
+  return !node.is("DequantizeLinear") && fold_node(graph, node);
+}
+
+// Before: y = DequantizeLinear(constants)    After: an initializer y
+bool fold_dequantization(Rewriter& graph, Node& dequantize) { return fold_node(graph, dequantize); }
 
 // Before: If(true, then_branch, else_branch)    After: the nodes of then_branch
 bool eliminate_if_with_const_cond(Rewriter& graph, Node& choice) {

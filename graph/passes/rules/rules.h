@@ -10,6 +10,8 @@ namespace minirt::passes {
 // folding.cpp
 bool extract_constant_to_initializer(Rewriter& graph, Node& constant);
 bool fold_constants(Rewriter& graph, Node& node);
+/// For a runtime to apply once it has taken the weights that it can use as they are.
+bool fold_dequantization(Rewriter& graph, Node& dequantize);
 bool eliminate_if_with_const_cond(Rewriter& graph, Node& choice);
 
 // shapes.cpp

@@ -48,6 +48,8 @@ class DnnlBackend final : public Backend {
  public:
   explicit DnnlBackend(std::unique_ptr<Backend> builtin) : builtin_(std::move(builtin)) {}
 
+  std::string_view instruction_set() const override { return builtin_->instruction_set(); }
+
   void conv(PrepareContext& plan, const kernels::ConvParams& params, const ConvOperands& operands) const override {
     const kernels::Window& window = params.window;
     onednn::Product product{

@@ -13,6 +13,8 @@ class SimdBackend final : public ReferenceBackend {
  public:
   explicit SimdBackend(const kernels::InstructionSet& isa) : isa_(isa) {}
 
+  std::string_view instruction_set() const override { return isa_.name; }
+
   void copy(PrepareContext& plan, const Operand& x, const Operand& y) const override;
   void unary(PrepareContext& plan, const kernels::Unary& function, const Operand& x, const Operand& y) const override;
   void binary(PrepareContext& plan, kernels::BinaryOp op, const Operand& a, const Operand& b, const Operand& y,

@@ -2,7 +2,6 @@
 #include "ops/nn/matrix_product.h"
 
 #include <algorithm>
-#include <type_traits>
 
 #include "reference/plain_matmul.h"
 
@@ -94,13 +93,12 @@ void emit_plain_matmul(PrepareContext& plan, const MatMulProblem& problem) {
   const int64_t all_rows = problem.y.size() / params.columns;
   const double row_flops = 2.0 * static_cast<double>(params.depth * params.columns);
 
-  ir::dispatch<double, int64_t, std::int16_t>(problem.a.dtype, [&]<typename Factor>() {
-    using Sum = std::conditional_t<std::is_same_v<Factor, std::int16_t>, std::int32_t, Factor>;
+  ir::dispatch<double, int64_t>(problem.a.dtype, [&]<typename Factor>() {
     plan.emit({"matmul_plain", row_flops * static_cast<double>(all_rows)},
               [=, a = problem.a, b = problem.b, y = problem.y](RunContext& run) {
                 run.threads().parallel_for(all_rows, row_flops, [&](int64_t first, int64_t last, int /*thread*/) {
-                  kernels::reference::plain_matmul(params, run.data<Factor>(a), run.data<Factor>(b), run.data<Sum>(y),
-                                                   first, last);
+                  kernels::reference::plain_matmul(params, run.data<Factor>(a), run.data<Factor>(b),
+                                                   run.data<Factor>(y), first, last);
                 });
               });
   });

@@ -6,6 +6,7 @@
 #include "backends/backend.h"
 #include "ops/operator.h"
 #include "ops/reduce/axes.h"
+#include "ops/resize/resize.h"
 #include "ops/resize/target.h"
 
 namespace minirt::runtime {
@@ -47,7 +48,7 @@ kernels::Unary saturation(DType dtype) {
   return {kernels::UnaryOp::Clip, is_signed ? -span : 0, span - 1};
 }
 
-class Resize final : public Operator {
+class Resize final : public ResizeOperator {
  public:
   explicit Resize(const NodeSpec& spec)
       : is_early_(spec.op_type == "Upsample" || spec.opset < 11),
@@ -166,7 +167,7 @@ class Resize final : public Operator {
     });
   }
 
-  std::vector<ResizeAxis> tables(TypeContext& node) const {
+  std::vector<ResizeAxis> tables(TypeContext& node) const override {
     std::vector<ResizeAxis> result;
     if (changes_nothing(node)) return result;
     const Stretches all = *stretches(node);
@@ -194,6 +195,8 @@ class Resize final : public Operator {
 };
 
 }  // namespace
+
+std::unique_ptr<ResizeOperator> make_resize(const NodeSpec& spec) { return std::make_unique<Resize>(spec); }
 
 OperatorTable resize_ops() {
   static constexpr OperatorEntry kResizeOps[] = {

@@ -9,7 +9,7 @@ namespace {
 
 void check_compound(const std::string& graph, std::string_view expected) {
   INFO(graph);
-  CHECK(operations(lowered(graph, {.tile_for_cpu = true})) == expected);
+  CHECK(operations(lowered(graph, {.for_cpu = true})) == expected);
   check_against_reference(graph, 1e-4);
 }
 
@@ -121,7 +121,7 @@ TEST_CASE("a channel gate goes into small weights") {
     const std::string graph = ir::text("input x: float32", image, "; input g: float32", gate, R"(
       const w: float32[5,6,1,1] = random; m = Mul(g, x); c = Conv(m, w); y = Relu(c); output y)");
     check_compound(graph, "Mul Conv+Relu");
-    const ir::Model model = lowered(graph, {.tile_for_cpu = true});
+    const ir::Model model = lowered(graph, {.for_cpu = true});
     CHECK(ir::text(*model.graph->nodes().front().output()->type.shape) == scaled);
   };
   check("[1,6,7,7]", "[1,6,1,1]", "[5,6,1,1]");

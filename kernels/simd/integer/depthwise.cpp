@@ -1,0 +1,235 @@
+// Depthwise integer convolution of planes, a band of lines and a panel's worth of channels at a time.
+//
+// The band's input is first staged: widened to 16 bits, less its zero point, and with its padding. Taps are then
+// multiplied in pairs, which is exact for any weights.
+#include "simd/integer/functions.h"
+
+namespace minirt::kernels::MINIRT_ISA::integer {
+namespace {
+
+/// The output pixels that are computed together.
+constexpr int kStripPixels = 4;
+/// A band's staged input and its sums share the first-level cache.
+constexpr int64_t kBandBytes = int64_t{28} << 10;
+
+/// The input positions, padding included, from the first to the last that `outputs` outputs read.
+int64_t reach_of(const WindowAxis& axis, int64_t outputs) {
+  return ((outputs - 1) * axis.stride) + ((axis.kernel - 1) * axis.dilation) + 1;
+}
+
+int64_t staged_width(const Window& window) {
+  return reach_of(window.width, round_up(window.width.output, kStripPixels));
+}
+int64_t tap_pairs(const Window& window) { return divide_up(tap_count(window), 2); }
+int64_t channel_blocks(const ConvParams& conv) { return divide_up(conv.output_channels, kPanelColumns); }
+
+/// Into int16 [block of channels][pair of taps][channel][2].
+void pack_tap_pairs(const IntegerProductPlan& plan, const uint8_t* weight, uint8_t* packed, int64_t first,
+                    int64_t last) {
+  const IntegerProductParams& params = plan.params;
+  const int64_t taps = tap_count(params.conv.window);
+  const int64_t block_size = tap_pairs(params.conv.window) * kStepBytes;
+  __builtin_memset(packed + (first * block_size), 0, (last - first) * block_size);
+  for (int64_t channel = first * kPanelColumns; channel < smaller(last * kPanelColumns, params.conv.output_channels);
+       ++channel) {
+    uint8_t* lane = packed + (channel / kPanelColumns * block_size) + (channel % kPanelColumns * 4);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const int biased = weight[(channel * params.weight_column_stride) + tap] ^ params.weight_flip ^ kSignBit;
+      write(lane + (tap / 2 * kStepBytes) + (tap % 2 * 2), static_cast<std::int16_t>(biased - kSignBit));
+    }
+  }
+}
+
+class Band {
+ public:
+  Band(const IntegerProductPlan& plan, Scratch& scratch)
+      : conv_(plan.params.conv), window_(conv_.window), width_(staged_width(window_)), pairs_(tap_pairs(window_)) {
+    const int64_t lines = divide_up(window_.height.output, plan.row_blocks);
+    staged_ = scratch.take<Shorts>(reach_of(window_.height, lines) * width_);
+    sums_ = scratch.take<uint32_t>(((lines * window_.width.output) + kStripPixels) * kPanelColumns);
+    weights_ = scratch.take<Shorts>(2 * pairs_);
+    offsets_ = scratch.take<int64_t>(2 * pairs_);
+  }
+
+  /// Notes where each tap lies from the first. The one that completes the last pair has no weight.
+  void locate_taps() {
+    int64_t* offset = offsets_;
+    offsets_[(2 * pairs_) - 1] = 0;
+    for (int64_t kh = 0; kh < window_.height.kernel; ++kh) {
+      for (int64_t kw = 0; kw < window_.width.kernel; ++kw) {
+        *offset++ = ((kh * window_.height.dilation * width_) + (kw * window_.width.dilation)) * kVectorBytes;
+      }
+    }
+  }
+
+  void centre_weights(const IntegerProductData& data, int64_t channel) {
+    const uint8_t* packed = data.weight + (channel / kPanelColumns * pairs_ * kStepBytes);
+    for (int64_t half = 0; half < 2; ++half) {
+      const Bits zero_points = data.weight_zero_point == nullptr
+                                   ? Bits{}
+                                   : read<Bits>(data.weight_zero_point + channel + (half * kLanes)) & 0xffff;
+      for (int64_t pair = 0; pair < pairs_; ++pair) {
+        const Bits both = (2 * pair) + 1 < tap_count(window_) ? zero_points | (zero_points << 16) : zero_points;
+        weights_[(2 * pair) + half] = read<Shorts>(packed + (((2 * pair) + half) * kVectorBytes)) - as<Shorts>(both);
+      }
+    }
+  }
+
+  void stage(const IntegerProductData& data, int64_t image, Range lines, int64_t channel) {
+    const int64_t left = smaller(window_.width.pad_begin, width_);
+    const int64_t pixels = smaller(window_.width.input, width_ - left);
+    const int64_t reach = reach_of(window_.height, lines.size());
+    for (int64_t i = 0; i < reach; ++i) {
+      Shorts* line = staged_ + (i * width_);
+      const int64_t h = input_position(window_.height, lines.begin, 0) + i;
+      const bool inside = is_inside(h, window_.height.input);
+      clear(line, inside ? left : width_);
+      if (!inside) continue;
+      const int64_t first_pixel = ((image * window_.height.input) + h) * window_.width.input;
+      stage_pixels(data, data.x + (first_pixel * window_.input_pixel_stride), channel, pixels, line + left);
+      clear(line + left + pixels, width_ - left - pixels);
+    }
+  }
+
+  [[gnu::noinline]] const uint32_t* convolve(const int32_t* bias, int64_t lines) const {
+    const int64_t outputs = window_.width.output;
+    const int64_t step = window_.width.stride * kVectorBytes;
+    const int64_t* const offsets = offsets_;
+    const Shorts* const weights = weights_;
+    const int64_t taps = 2 * pairs_;
+    for (int64_t line = 0; line < lines; ++line) {
+      const auto* x = reinterpret_cast<const uint8_t*>(staged_ + (line * window_.height.stride * width_));
+      uint32_t* sums = sums_ + (line * outputs * kPanelColumns);
+      for (int64_t w = 0; w < outputs; w += kStripPixels, x += kStripPixels * step) {
+        RowSums strip[kStripPixels];
+        for_each_row<kStripPixels>(
+            [&](int pixel) MINIRT_INLINE_LAMBDA { strip[pixel] = {read<Bits>(bias), read<Bits>(bias + kLanes)}; });
+        for (int64_t tap = 0; tap < taps; tap += 2) {
+          const uint8_t* first = x + offsets[tap];
+          const uint8_t* second = x + offsets[tap + 1];
+          for_each_row<kStripPixels>([&](int pixel) MINIRT_INLINE_LAMBDA {
+            const Shorts a = settled(read<Shorts>(first + (pixel * step)));
+            const Shorts b = settled(read<Shorts>(second + (pixel * step)));
+            strip[pixel].half[0] = settled(strip[pixel].half[0] + multiply_pairs(zip_low(a, b), weights[tap]));
+            strip[pixel].half[1] = settled(strip[pixel].half[1] + multiply_pairs(zip_high(a, b), weights[tap + 1]));
+          });
+        }
+        for_each_row<kStripPixels>([&](int pixel) MINIRT_INLINE_LAMBDA {
+          write(sums + ((w + pixel) * kPanelColumns), strip[pixel].half[0]);
+          write(sums + ((w + pixel) * kPanelColumns) + kLanes, strip[pixel].half[1]);
+        });
+      }
+    }
+    return sums_;
+  }
+
+ private:
+  /// There are mostly one or two, for which a call of memset would be slow.
+  MINIRT_INLINE static void clear(Shorts* pixels, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) pixels[i] = settled(Shorts{});
+  }
+
+  MINIRT_INLINE void stage_pixels(const IntegerProductData& data, const uint8_t* x, int64_t channel, int64_t count,
+                                  Shorts* staged) const {
+    const int64_t stride = window_.input_pixel_stride;
+    const Shorts flip = Shorts{} + data.x_coding.flip;
+    const Shorts zero_point = Shorts{} + static_cast<std::int16_t>(data.x_coding.zero_point);
+    int64_t whole = conv_.output_channels == conv_.groups ? count : 0;
+    if (channel + kPanelColumns > conv_.output_channels) {
+      const uint8_t* end = end_of_input(conv_, data.x);
+      while (whole > 0 && end - x < ((whole - 1) * stride) + channel + kPanelColumns) --whole;
+    }
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < whole; ++i) staged[i] = (read_for_zipping(x + (i * stride) + channel) ^ flip) - zero_point;
+    if (whole == count) return;
+
+    // The last pixels of the input, and inputs that serve several outputs.
+    const int64_t used = smaller(conv_.output_channels - channel, kPanelColumns);
+    int64_t sources[kPanelColumns];
+    for (int64_t lane = 0; lane < used; ++lane) sources[lane] = (channel + lane) / group_outputs(conv_);
+    for (int64_t i = whole; i < count; ++i) {
+      uint8_t bytes[kPanelColumns] = {};
+      for (int64_t lane = 0; lane < used; ++lane) bytes[lane] = x[(i * stride) + sources[lane]];
+      staged[i] = (read_for_zipping(bytes) ^ flip) - zero_point;
+    }
+  }
+
+  const ConvParams& conv_;
+  const Window& window_;
+  int64_t width_;
+  int64_t pairs_;
+  /// [line][width_]
+  Shorts* staged_;
+  uint32_t* sums_;
+  Shorts* weights_;
+  /// In bytes.
+  int64_t* offsets_;
+};
+
+/// Tasks count through the blocks of channels, then the bands, and then the images.
+void run_depthwise(const IntegerProductPlan& plan, const IntegerProductData& data, uint8_t* memory, int64_t first,
+                   int64_t last) {
+  const ConvParams& conv = plan.params.conv;
+  const Window& window = conv.window;
+  Scratch scratch(reinterpret_cast<float*>(memory));
+  Band band(plan, scratch);
+  band.locate_taps();
+  for (int64_t task = first; task < last; ++task) {
+    const int64_t channel = task % plan.column_blocks * kPanelColumns;
+    const int64_t image = task / plan.column_blocks / plan.row_blocks;
+    const Range lines = piece(window.height.output, plan.row_blocks, task / plan.column_blocks % plan.row_blocks);
+    const int64_t first_pixel = ((image * window.height.output) + lines.begin) * window.width.output;
+    band.centre_weights(data, channel);
+    band.stage(data, image, lines, channel);
+    store_results(plan.params, data, band.convolve(data.bias + channel, lines.size()),
+                  {first_pixel, first_pixel + (lines.size() * window.width.output)},
+                  {channel, smaller(channel + kPanelColumns, conv.output_channels)});
+  }
+}
+
+}  // namespace
+
+bool is_depthwise(const ConvParams& conv) {
+  return conv.groups > 1 && group_inputs(conv) == 1 && group_outputs(conv) < kPanelColumns;
+}
+
+bool suits_depthwise_kernel(const ConvParams& conv) {
+  const Window& window = conv.window;
+  const auto reach = [](const WindowAxis& axis, int64_t outputs) {
+    return (static_cast<double>(outputs) * static_cast<double>(axis.stride)) +
+           (static_cast<double>(axis.kernel) * static_cast<double>(axis.dilation));
+  };
+  // Absurd strides and dilations would stage mostly what is never read.
+  constexpr double kMostStagedPixels = 1 << 20;
+  return is_depthwise(conv) && window.depth.input == 1 && window.depth.output == 1 && window.depth.kernel == 1 &&
+         window.depth.pad_begin == 0 && window.width.pad_begin >= 0 &&
+         reach(window.height, 1) * reach(window.width, window.width.output + kStripPixels) < kMostStagedPixels;
+}
+
+IntegerProductPlan plan_depthwise(const IntegerProductParams& params, int threads) {
+  const ConvParams& conv = params.conv;
+  const Window& window = conv.window;
+  IntegerProductPlan plan{.name = "depthwise",
+                          .params = params,
+                          .run = run_depthwise,
+                          .pack = pack_tap_pairs,
+                          .pack_tasks = channel_blocks(conv),
+                          .packed_size = round_up(channel_blocks(conv) * tap_pairs(window) * kStepBytes, 64),
+                          .packing_depends_on_shape = true,
+                          .column_blocks = channel_blocks(conv)};
+  // Neighbouring bands stage the lines between them twice, so a band is not much thinner than its windows.
+  const int64_t line_bytes =
+      (window.height.stride * staged_width(window) * kVectorBytes) + (window.width.output * kStepBytes);
+  const int64_t lines = larger(kBandBytes / line_bytes, divide_up(reach_of(window.height, 1), window.height.stride));
+  // Threads that shared a band would write to the same cache lines.
+  plan.row_blocks =
+      smaller(larger(divide_up(window.height.output, lines), divide_up(threads, window.batch)), window.height.output);
+  plan.tasks = window.batch * plan.row_blocks * plan.column_blocks;
+
+  Scratch scratch;
+  const Band measured(plan, scratch);
+  plan.scratch_size = scratch.size() * int64_t{sizeof(float)};
+  return plan;
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA::integer

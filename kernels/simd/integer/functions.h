@@ -1,0 +1,65 @@
+// What the files of this folder offer each other.
+#pragma once
+
+#include "params/integer_kernels.h"
+#include "simd/integer/tiles.h"
+#include "simd/matrix/geometry.h"
+
+namespace minirt::kernels::MINIRT_ISA::integer {
+
+/// A group's weights for one output channel, padded as a panel holds them.
+inline int64_t padded_depth(const ConvParams& conv) {
+  return round_up(group_inputs(conv) * tap_count(conv.window), kDepthUnit);
+}
+inline int64_t group_panels(const ConvParams& conv) { return divide_up(group_outputs(conv), kPanelColumns); }
+inline int64_t panel_size(const ConvParams& conv) { return kStepsOffset + (padded_depth(conv) * kPanelColumns); }
+
+/// Just past the last channel of the last pixel of the input. Reading a whole vector is safe if it ends by then.
+inline const uint8_t* end_of_input(const ConvParams& conv, const uint8_t* x) {
+  const Window& window = conv.window;
+  const int64_t pixels = window.batch * window.depth.input * window.height.input * window.width.input;
+  return pixels == 0 ? x : x + ((pixels - 1) * window.input_pixel_stride) + conv.input_channels;
+}
+
+// multiply.cpp
+extern const PanelMultiplier kBasicMultiplier;
+
+// pack.cpp
+/// Sets the members that concern packing into panels.
+void plan_panel_packing(IntegerProductPlan& plan);
+
+// spill.cpp
+/// The room that spill_excess() may need behind the panels. It is 0 where the instruction set has no use for it.
+int64_t spill_room(const ConvParams& conv);
+/// Gives each packed panel the fastest method that its weights allow.
+void spill_excess(const IntegerProductPlan& plan, uint8_t* packed);
+
+// patches.cpp
+/// For each of the output `pixels`, a row of all that its window holds of one group, tap after tap, with each byte
+/// xored with `flip`. The bytes after each row, up to a vector past the last one, are overwritten with anything.
+void gather_patches(const ConvParams& conv, const IntegerProductData& data, int64_t group, Range pixels, uint8_t flip,
+                    uint8_t* rows, int64_t row_stride);
+
+// results.cpp
+/// Stores what becomes of `sums`, a [pixels][kPanelColumns] matrix with room for an even number of rows.
+void store_results(const IntegerProductParams& params, const IntegerProductData& data, const uint32_t* sums,
+                   Range pixels, Range columns);
+
+// product.cpp
+IntegerProductPlan plan_product(const IntegerProductParams& params, const PanelMultiplier* multiplier, int threads);
+
+// depthwise.cpp
+bool is_depthwise(const ConvParams& conv);
+bool suits_depthwise_kernel(const ConvParams& conv);
+IntegerProductPlan plan_depthwise(const IntegerProductParams& params, int threads);
+
+// elementwise.cpp
+void quantize(const Block& block, const float* x, float scale, const ByteTarget& target, uint8_t* y);
+void dequantize(const Block& block, const uint8_t* x, ByteCoding coding, float scale, float* y);
+void look_up(const Block& block, const uint8_t* x, const uint8_t* table, uint8_t* y);
+void arithmetic(const ByteArithmetic& params, const Block& block, const uint8_t* a, const uint8_t* b, uint8_t* y);
+
+// resample.cpp
+void resample(const ByteResampling& params, const uint8_t* x, uint8_t* y, int64_t first, int64_t last);
+
+}  // namespace minirt::kernels::MINIRT_ISA::integer

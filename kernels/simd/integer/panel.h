@@ -1,0 +1,56 @@
+// Packed weights, and the innermost loop that multiplies rows of bytes by them.
+//
+// A panel holds the weights of two vectors' worth of output channels, or columns. It is a list of steps. A step is two
+// vectors, in which each 32-bit lane holds a column's int8 weights for four consecutive positions of the depth.
+#pragma once
+
+#include <cstdint>
+
+namespace minirt::kernels {
+
+enum class PanelMethod : std::uint8_t {
+  Dots,      ///< One instruction multiplies four pairs of bytes and adds them to a 32-bit sum.
+  Widening,  ///< Both factors are widened to 16 bits.
+  Pairs,     ///< vpmaddubsw adds two products in 16 bits, which are then widened.
+  Quads,     ///< The same, but the results of two steps are added before they are widened.
+};
+
+/// A panel starts with this, which is followed by the sum of each column's weights as int32, and then by the steps.
+struct alignas(64) PanelHeader {
+  PanelMethod method;
+  /// For Pairs and Quads: what had to be taken out of the steps so that 16 bits cannot overflow. Each of these spills
+  /// is one more vector of weights, for the first or the second half of the columns.
+  std::int64_t spill_counts[2];
+  /// In bytes from this header: the vectors of both halves, and for each the int32 position in the depth where it
+  /// applies.
+  std::int64_t spills;
+  std::int64_t spill_positions;
+};
+
+/// sums[row][column] = start[column] + the sum over the depth of x[row][position] * weight[position][column]
+struct PanelProduct {
+  const PanelHeader* panel;
+  /// A multiple of 8.
+  std::int64_t depth;
+  std::int64_t rows;
+  /// For Widening, each row is its bytes at even positions as int16, followed `odd_offset` bytes on by the odd ones.
+  const std::uint8_t* x;
+  std::int64_t x_stride;
+  std::int64_t odd_offset;
+  const std::uint32_t* start;
+  std::uint32_t* sums;
+  /// The panel that will be needed next, to be fetched meanwhile.
+  const std::uint8_t* next_panel;
+};
+
+struct PanelMultiplier {
+  /// The method for weights that allow no better one.
+  PanelMethod method;
+  /// Whether the rows must be int8. Otherwise they are uint8.
+  bool takes_signed_rows;
+  /// Multiples of this many rows are fastest.
+  int tile_rows;
+  void (*multiply)(const PanelProduct& product);
+};
+
+}  // namespace minirt::kernels

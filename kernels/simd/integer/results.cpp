@@ -1,0 +1,89 @@
+// The epilogue of the integer products: from 32-bit sums, still in the first-level cache, to the output.
+#include "reference/elementwise.h"
+#include "simd/activation.h"
+#include "simd/integer/functions.h"
+
+namespace minirt::kernels::MINIRT_ISA::integer {
+namespace {
+
+/// sum * scale + addend, for the columns of one panel.
+class Scaler {
+ public:
+  MINIRT_INLINE Scaler(const IntegerProductData& data, int64_t column)
+      : scale_{read<Floats>(data.scale + column), read<Floats>(data.scale + column + kLanes)},
+        addend_{read<Floats>(data.addend + column), read<Floats>(data.addend + column + kLanes)} {}
+
+  MINIRT_INLINE Floats operator()(const uint32_t* row, int64_t half) const {
+    return (to_reals(read<Ints>(row + (half * kLanes))) * scale_[half]) + addend_[half];
+  }
+
+ private:
+  Floats scale_[2];
+  Floats addend_[2];
+};
+
+void store_bytes(const IntegerProductData& data, const uint32_t* sums, int64_t rows, Range columns, uint8_t* y,
+                 int64_t stride) {
+  const Scaler real(data, columns.begin);
+  const Encoder encode(data.target);
+  const auto two_rows = [&]() MINIRT_INLINE_LAMBDA {
+    return encode(real(sums, 0), real(sums, 1), real(sums + kPanelColumns, 0), real(sums + kPanelColumns, 1));
+  };
+  if (columns.size() == kPanelColumns) {
+    for (; rows >= 2; rows -= 2, sums += 2 * kPanelColumns, y += 2 * stride) write_halves(y, y + stride, two_rows());
+  }
+  for (; rows > 0; rows -= 2, sums += 2 * kPanelColumns, y += 2 * stride) {
+    uint8_t both[kVectorBytes];
+    write(both, two_rows());
+    copy_few<kPanelColumns>(y, both, columns.size());
+    if (rows > 1) copy_few<kPanelColumns>(y + stride, both + kPanelColumns, columns.size());
+  }
+}
+
+void store_floats(const Epilogue& epilogue, const IntegerProductData& data, const uint32_t* sums, int64_t rows,
+                  Range columns, float* y, int64_t stride) {
+  const Scaler real(data, columns.begin);
+  for (int64_t row = 0; row < rows; ++row, sums += kPanelColumns) {
+    store_partial(y + (row * stride), from_floats(real(sums, 0)), smaller(columns.size(), kLanes));
+    if (columns.size() > kLanes) {
+      store_partial(y + (row * stride) + kLanes, from_floats(real(sums, 1)), columns.size() - kLanes);
+    }
+  }
+  apply_unary(epilogue.activation, y, stride, y, stride, rows, columns.size());
+  apply_unary(epilogue.after_residual, y, stride, y, stride, rows, columns.size());
+}
+
+void store_sums(const uint32_t* sums, int64_t rows, int64_t columns, int32_t* y, int64_t stride) {
+  for (; rows > 0; --rows, sums += kPanelColumns, y += stride) {
+    copy_few(reinterpret_cast<uint8_t*>(y), reinterpret_cast<const uint8_t*>(sums), columns * int64_t{sizeof(*y)});
+  }
+}
+
+/// A float does not hold every sum, so this goes by way of doubles.
+void store_requant(double factor, const uint32_t* sums, int64_t rows, int64_t columns, float* y, int64_t stride) {
+  for (; rows > 0; --rows, sums += kPanelColumns, y += stride) {
+    for (int64_t i = 0; i < columns; ++i)
+      y[i] = static_cast<float>(__builtin_floor(static_cast<int32_t>(sums[i]) * factor));
+  }
+}
+
+}  // namespace
+
+void store_results(const IntegerProductParams& params, const IntegerProductData& data, const uint32_t* sums,
+                   Range pixels, Range columns) {
+  const int64_t stride = params.conv.window.output_pixel_stride;
+  const int64_t first = (pixels.begin * stride) + columns.begin;
+  const Epilogue& epilogue = params.conv.epilogue;
+  if (params.result == IntegerResult::Bytes) {
+    store_bytes(data, sums, pixels.size(), columns, static_cast<uint8_t*>(data.y) + first, stride);
+  } else if (params.result == IntegerResult::Floats) {
+    store_floats(epilogue, data, sums, pixels.size(), columns, static_cast<float*>(data.y) + first, stride);
+  } else if (epilogue.activation.op == UnaryOp::Requant) {
+    store_requant(reference::requant_factor(epilogue.activation), sums, pixels.size(), columns.size(),
+                  static_cast<float*>(data.y) + first, stride);
+  } else {
+    store_sums(sums, pixels.size(), columns.size(), static_cast<int32_t*>(data.y) + first, stride);
+  }
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA::integer

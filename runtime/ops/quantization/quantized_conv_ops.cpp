@@ -1,0 +1,60 @@
+// ConvInteger, QLinearConv, and the private convolution that lowering makes of a Conv between quantized tensors.
+#include "ops/nn/convolution.h"
+#include "ops/quantization/integer_product.h"
+
+namespace minirt::runtime {
+namespace {
+
+class QuantizedConv final : public IntegerProductOperator {
+ public:
+  QuantizedConv(const NodeSpec& spec, const ProductSignature* signature)
+      : IntegerProductOperator(spec, *signature), conv_(spec.attributes) {}
+
+  void infer_shapes(InferContext& node) const override {
+    const Shape output = conv_.geometry(node, inputs().b.values).output;
+    require_single_coding(node, inputs().a);
+    require_single_coding(node, inputs().y);
+    for (const int input : {inputs().b.scale, inputs().b.zero_point}) {
+      if (!is_single(node, input)) node.require_shape(input, {output[1]});
+    }
+    if (is_present(node, inputs().bias)) node.require_shape(inputs().bias, {output[1]});
+    node.set_shape(0, output);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    arrange_constants(node);
+    node.read(0, Layout::channels_last(node.rank(0)));
+    node.write(0, Layout::channels_last(node.rank(0)));
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand x = node.input(0);
+    const Operand weight = node.input(inputs().b.values);
+    const Operand y = node.output(0);
+    const kernels::ConvParams conv{.window = make_window(conv_.geometry(node, inputs().b.values).axes, x, y),
+                                   .groups = conv_.groups(),
+                                   .input_channels = x.shape[1],
+                                   .output_channels = y.shape[1]};
+    const int64_t taps = ir::element_count(weight.shape.slice(2));
+    emit_products(
+        node, {.params = {.conv = conv, .weight_column_stride = weight.shape[1] * taps, .weight_channel_stride = taps},
+               .a = x,
+               .b = weight,
+               .y = y});
+  }
+
+ private:
+  ConvAttributes conv_;
+};
+
+constexpr OperatorEntry kQuantizedConvOps[] = {
+    {"ConvInteger", {10}, {2, 4}, {1, 1}, kByteTypes, Kernels::Simd, make<QuantizedConv, &kIntegerSignature>},
+    {"QLinearConv", {10}, {8, 9}, {1, 1}, kByteTypes, Kernels::Simd, make<QuantizedConv, &kLinearSignature>},
+    private_on_bytes("QuantizedConv", {2, 9}, make<QuantizedConv, &kFusedSignature>),
+};
+
+}  // namespace
+
+OperatorTable quantized_conv_ops() { return kQuantizedConvOps; }
+
+}  // namespace minirt::runtime

@@ -1,0 +1,251 @@
+// Pooling and Resize of 8-bit images: com.microsoft's average pools, and the private forms that lowering makes.
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "ir/model.h"
+#include "ops/nn/window.h"
+#include "ops/quantization/coding.h"
+#include "ops/resize/resize.h"
+
+namespace minirt::runtime {
+namespace {
+
+using kernels::PoolOp;
+
+/// Holds the lists of an AxisTaps.
+class TapLists {
+ public:
+  /// An axis that stays as it is.
+  explicit TapLists(int64_t length = 1) : TapLists({.input = length, .output = length}, PoolOp::Max) {}
+
+  TapLists(const kernels::WindowAxis& axis, PoolOp op) : inputs_(axis.input) {
+    for (int64_t output = 0; output < axis.output; ++output) {
+      const int64_t start = (output * axis.stride) - axis.pad_begin;
+      const auto taps_before = [&](int64_t position) {
+        return position <= start ? 0 : std::min(((position - start - 1) / axis.dilation) + 1, axis.kernel);
+      };
+      for (int64_t tap = taps_before(0); tap < taps_before(axis.input); ++tap)
+        add_tap(start + (tap * axis.dilation), 1);
+      end_output(op == PoolOp::AverageWithPadding ? taps_before(axis.input + axis.pad_end)
+                                                  : taps_before(axis.input) - taps_before(0));
+    }
+  }
+
+  TapLists(const ResizeAxis& table, int64_t inputs) : inputs_(inputs) {
+    for (std::size_t entry = 0; entry < table.index.size(); ++entry) {
+      add_tap(table.index[entry], table.weight[entry]);
+      if ((entry + 1) % table.taps == 0) end_output(1);
+    }
+  }
+
+  kernels::AxisTaps view() const {
+    return {inputs_, std::ssize(divisors_), first_.data(), indices_.data(), weights_.data(), divisors_.data()};
+  }
+
+  double taps_per_output() const {
+    return static_cast<double>(indices_.size()) / static_cast<double>(divisors_.size());
+  }
+
+ private:
+  void add_tap(int64_t index, float weight) {
+    constexpr int64_t kMostTaps = int64_t{1} << 28;
+    if (std::max(index, std::ssize(indices_)) >= kMostTaps) {
+      fail(ErrorCode::Unsupported, "its windows have over ", kMostTaps, " taps along one axis");
+    }
+    indices_.push_back(static_cast<std::int32_t>(index));
+    weights_.push_back(weight);
+  }
+
+  void end_output(int64_t divisor) {
+    first_.push_back(static_cast<std::int32_t>(indices_.size()));
+    divisors_.push_back(static_cast<float>(std::max<int64_t>(divisor, 1)));
+  }
+
+  int64_t inputs_;
+  std::vector<std::int32_t> first_{0};
+  std::vector<std::int32_t> indices_;
+  std::vector<float> weights_;
+  std::vector<float> divisors_;
+};
+
+/// Depth, height and width.
+using ImageTaps = std::array<TapLists, 3>;
+
+enum class Blend : std::uint8_t { Greatest, Weighted };
+
+/// `x` and `y` are channels-last.
+void emit_resampling(PrepareContext& node, ImageTaps taps, Blend blend, const Operand& x, const Coding& x_coding,
+                     const Operand& y, const Coding& y_coding) {
+  const kernels::IntegerKernels& table = integer_kernels_for(node);
+  const double taps_per_pixel = taps[0].taps_per_output() * taps[1].taps_per_output() * taps[2].taps_per_output();
+  const double flops = taps_per_pixel * static_cast<double>(y.size());
+  const int64_t lines = y.size() / y.shape[1] / y.shape.back();
+  node.emit({ir::text("resample_int8_", table.name), flops}, [=, &table, taps = std::move(taps)](RunContext& run) {
+    const kernels::ByteResampling params{.takes_greatest = blend == Blend::Greatest,
+                                         .channels = x.shape[1],
+                                         .depth = taps[0].view(),
+                                         .height = taps[1].view(),
+                                         .width = taps[2].view(),
+                                         .input_pixel_stride = x.pixel_stride(),
+                                         .output_pixel_stride = y.pixel_stride(),
+                                         .x = x_coding.bytes(run),
+                                         .scale = x_coding.scale(run) / y_coding.scale(run),
+                                         .y = y_coding.target(run)};
+    run.threads().parallel_for(lines, flops / 4 / static_cast<double>(lines), [&](int64_t first, int64_t last, int) {
+      table.resample(params, byte_data(run, x), byte_data(run, y), first, last);
+    });
+  });
+}
+
+enum class PoolKind : std::uint8_t { Average, GlobalAverage, Max };
+
+/// A maximum takes its input alone, and keeps its coding.
+class QuantizedPool final : public Operator {
+ public:
+  QuantizedPool(const NodeSpec& spec, PoolKind kind)
+      : kind_(kind),
+        window_(kind == PoolKind::GlobalAverage ? Attributes{} : spec.attributes),
+        counts_padding_(spec.attributes.get_bool("count_include_pad", false)),
+        has_channels_last_(spec.attributes.get_bool("channels_last", false)) {
+    require(kind == PoolKind::GlobalAverage || !window_.kernel_shape().empty(),
+            "the attribute 'kernel_shape' is missing");
+    require(kind == PoolKind::Max || spec.has_input(kY.scale), "the output's scale is required");
+  }
+
+  void infer_types(InferContext& node) const override {
+    node.require_dtype(kY.zero_point, kByteTypes);
+    const DType dtype = node.dtype(node.has_input(kY.zero_point) ? kY.zero_point : 0);
+    require_coding_types(node, kX, node.dtype(0));
+    require_coding_types(node, kY, dtype);
+    node.set_dtype(0, dtype);
+  }
+
+  void infer_shapes(InferContext& node) const override {
+    node.require_rank_at_least(0, 3);
+    require_single_coding(node, kX);
+    require_single_coding(node, kY);
+    const Shape image = node.shape(0).permuted(to_channels_first(node));
+    const Shape pooled = windowed_shape(image[0], image[1], slide(image));
+    node.set_shape(0, has_channels_last_ ? pooled.permuted(Layout::channels_last(image.rank()).order) : pooled);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    const int rank = node.rank(0);
+    const Layout layout = has_channels_last_ ? Layout::dense(rank, Gaps::BetweenRows) : Layout::channels_last(rank);
+    node.read(0, layout);
+    node.write(0, layout);
+    arrange_coding(node, kX);
+    arrange_coding(node, kY);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand x = node.input(0).permuted(to_channels_first(node));
+    const Operand y = node.output(0).permuted(to_channels_first(node));
+    const kernels::Window window = make_window(slide(x.shape), x, y);
+    const PoolOp op = counts_padding_ ? PoolOp::AverageWithPadding : PoolOp::Average;
+    emit_resampling(node, {TapLists(window.depth, op), TapLists(window.height, op), TapLists(window.width, op)},
+                    kind_ == PoolKind::Max ? Blend::Greatest : Blend::Weighted, x, Coding(node, kX, x.dtype), y,
+                    Coding(node, kY, y.dtype));
+  }
+
+ private:
+  static constexpr QuantizedInput kX{0, 1, 2};
+  static constexpr QuantizedInput kY{kAbsent, 3, 4};
+
+  Dims to_channels_first(const TypeContext& node) const {
+    Dims order = Layout::dense(node.rank(0)).order;
+    if (has_channels_last_) std::rotate(order.begin() + 1, order.end() - 1, order.end());
+    return order;
+  }
+
+  WindowAxes slide(const Shape& image) const {
+    if (kind_ != PoolKind::GlobalAverage) return window_.slide(image, window_.kernel_shape());
+    WindowAxes axes;
+    for (const int64_t length : image.slice(2)) axes.push_back({.input = length, .kernel = length});
+    return axes;
+  }
+
+  PoolKind kind_;
+  WindowAttributes window_;
+  bool counts_padding_;
+  bool has_channels_last_;
+};
+
+/// Resize from opset 11 on, followed by the codings of its input and its output. Without them it keeps the coding,
+/// and must pick the nearest elements.
+class QuantizedResize final : public Operator {
+ public:
+  explicit QuantizedResize(const NodeSpec& spec) : attributes_(spec.attributes) {
+    NodeSpec standard = spec;
+    standard.opset = ir::kLatestOpset;
+    resize_ = make_resize(standard);
+  }
+
+  void infer_types(InferContext& node) const override {
+    node.set_dtype(0, node.dtype(node.has_input(kY.zero_point) ? kY.zero_point : 0));
+  }
+  void infer_shapes(InferContext& node) const override { resize_->infer_shapes(node); }
+
+  bool expand(Expansion& node) const override {
+    if (suits_kernel(node)) return false;
+    const bool recodes = node.has_input(kY.scale);
+    std::vector<Term> inputs{recodes ? dequantized(node, node.input(0), kX) : node.input(0)};
+    for (int input = 1; input < kX.scale; ++input) {
+      const Tensor* value = node.has_input(input) ? node.value(input) : nullptr;
+      inputs.push_back(value != nullptr ? node.literal(*value) : Term{});
+    }
+    const Term y = node.apply("Resize", inputs, attributes_);
+    node.set_output(0, recodes ? quantized(node, y, kY, node.output_type(0).dtype) : y);
+    return true;
+  }
+
+  void arrange(LayoutContext& node) const override {
+    for (int input = 1; input < kX.scale; ++input) node.ignore(input);
+    node.read(0, Layout::channels_last(node.rank(0)));
+    node.write(0, Layout::channels_last(node.rank(0)));
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand x = node.input(0);
+    const Operand y = node.output(0);
+    ImageTaps taps;
+    const auto taps_of = [&](int axis) -> TapLists& { return taps[axis + 3 - x.rank()]; };
+    for (int axis = 2; axis < x.rank(); ++axis) taps_of(axis) = TapLists(x.shape[axis]);
+    for (const ResizeAxis& table : resize_->tables(node)) taps_of(table.axis) = TapLists(table, x.shape[table.axis]);
+    emit_resampling(node, std::move(taps), node.has_input(kY.scale) ? Blend::Weighted : Blend::Greatest, x,
+                    Coding(node, kX, x.dtype), y, Coding(node, kY, y.dtype));
+  }
+
+ private:
+  static constexpr QuantizedInput kX{0, 4, 5};
+  static constexpr QuantizedInput kY{kAbsent, 6, 7};
+
+  bool suits_kernel(TypeContext& node) const {
+    if (node.rank(0) < 3 || node.rank(0) > 5 || node.output_shape(0).contains(0)) return false;
+    // With more, it is faster to take one axis after another.
+    constexpr int kMostTaps = 4;
+    return std::ranges::all_of(resize_->tables(node), [](const ResizeAxis& table) {
+      return table.axis >= 2 && table.taps <= kMostTaps && table.outside.empty();
+    });
+  }
+
+  Attributes attributes_;
+  std::unique_ptr<ResizeOperator> resize_;
+};
+
+constexpr OperatorEntry kQuantizedImageOps[] = {
+    microsoft_on_bytes("QLinearAveragePool", {2, 5}, make<QuantizedPool, PoolKind::Average>),
+    microsoft_on_bytes("QLinearGlobalAveragePool", {2, 5}, make<QuantizedPool, PoolKind::GlobalAverage>),
+    private_on_bytes("QuantizedAveragePool", {2, 5}, make<QuantizedPool, PoolKind::Average>),
+    private_on_bytes("QuantizedGlobalAveragePool", {2, 5}, make<QuantizedPool, PoolKind::GlobalAverage>),
+    private_on_bytes("QuantizedMaxPool", {1, 1}, make<QuantizedPool, PoolKind::Max>),
+    private_on_bytes("QuantizedResize", {1, 8}, make<QuantizedResize>),
+};
+
+}  // namespace
+
+OperatorTable quantized_image_ops() { return kQuantizedImageOps; }
+
+}  // namespace minirt::runtime
