@@ -20,6 +20,8 @@ using ir::Node;
 using ir::Value;
 
 constexpr std::int64_t kMaxInlinedNodes = 1'000'000;
+/// Of the names, edges and attributes that are copied. Tensors are shared.
+constexpr std::size_t kMaxInlinedBytes = std::size_t{256} << 20U;
 /// Of calls and subgraphs within one another.
 constexpr int kMaxDepth = 200;
 
@@ -33,6 +35,29 @@ void require_depth(int depth) {
 
 void require_size(std::int64_t nodes) {
   ir::require(nodes <= kMaxInlinedNodes, "the model's functions expand to more than ", kMaxInlinedNodes, " nodes");
+}
+
+std::size_t copy_bytes(const ir::Attribute& attribute) {
+  std::size_t bytes = sizeof attribute + attribute.name.size() + attribute.carried.size() +
+                      (sizeof(std::int64_t) * (attribute.ints.size() + attribute.floats.size())) +
+                      (sizeof(ir::Tensor) * attribute.tensors.size());
+  for (const std::string& text : attribute.strings) bytes += sizeof(std::string) + text.size();
+  return bytes;
+}
+
+/// Roughly what a copy takes beyond its bare nodes, if each name gains `prefix` bytes.
+std::size_t copy_bytes(const Graph& graph, std::size_t prefix) {
+  std::size_t bytes = graph.name.size() + graph.carried.size() + (sizeof(ir::Use) * graph.outputs().size());
+  for (const Value& value : graph.values()) {
+    bytes += prefix + value.name.size() + value.carried.size() + (value.declared ? value.declared->carried.size() : 0);
+  }
+  for (const Node& node : graph.nodes()) {
+    bytes += prefix + node.name.size() + node.op_type.size() + node.domain.size() + node.carried.size() +
+             (sizeof(ir::Use) * (node.inputs().size() + node.outputs().size()));
+    for (const ir::Attribute& attribute : node.attributes) bytes += copy_bytes(attribute);
+    for (const ir::Subgraph& subgraph : node.subgraphs()) bytes += copy_bytes(*subgraph.graph, prefix);
+  }
+  return bytes;
 }
 
 /// Hands each output of `call` over to the value that now computes it.
@@ -96,6 +121,12 @@ class Inliner {
     return size;
   }
 
+  void charge(std::size_t bytes) {
+    total_bytes_ += bytes;
+    ir::require(total_bytes_ <= kMaxInlinedBytes, "the model's functions expand to more than ", kMaxInlinedBytes >> 20U,
+                " MiB of names and attributes");
+  }
+
   void expand_graph(Graph& graph, int depth) {
     for (auto next = graph.nodes().begin(); next != graph.nodes().end();) expand_node(*next++, depth);
   }
@@ -120,6 +151,7 @@ class Inliner {
     const Graph& body = *function.body;
     ir::require(call.inputs().size() <= body.inputs().size() && call.outputs().size() <= body.outputs().size(),
                 "the function has only ", body.inputs().size(), " inputs and ", body.outputs().size(), " outputs");
+    charge(copy_bytes(body, call.display_name().size()));
     GraphCopier copier(call.display_name() + "/");
     for (std::size_t index = 0; index < body.inputs().size(); ++index) {
       copier.bind(*body.inputs()[index], call.input(index));
@@ -144,11 +176,13 @@ class Inliner {
       const ir::Attribute* given = call.attributes.find(source);
       if (given == nullptr) given = function.attribute_defaults.find(source);
       if (const Graph* subgraph = call.subgraph(source)) {
+        charge(copy_bytes(*subgraph, 0));
         GraphCopier copier;
         copier.copy(*subgraph, node.add_subgraph(reference.name));
         total_nodes_ += std::ssize(copier.nodes());
         require_size(total_nodes_);
       } else if (given != nullptr) {
+        charge(copy_bytes(*given));
         ir::Attribute resolved = *given;
         resolved.name = reference.name;
         node.attributes.set(std::move(resolved));
@@ -159,6 +193,7 @@ class Inliner {
   std::unordered_map<std::string, const Function*> functions_;
   std::unordered_map<const Function*, std::int64_t> sizes_;
   std::int64_t total_nodes_ = 0;
+  std::size_t total_bytes_ = 0;
 };
 
 }  // namespace

@@ -90,6 +90,13 @@ TEST_CASE("recursion, runaway expansion and wrong calls are refused") {
     }
     message = "expand to more than";
   }
+  SUBCASE("a long name for each of many nodes") {
+    std::string body = "input p: float32; ";
+    for (int node = 0; node < 200; ++node) body += ir::text("n", node, " = Neg(p); ");
+    define(model, "F0", body + "output n0");
+    model.graph->nodes().front().name.assign(1'000'000, 'n');
+    message = "expand to more than 256 MiB";
+  }
   SUBCASE("depth") {
     for (int level = 0; level < 300; ++level)
       define(model, ir::text("F", level), "input p: float32; " + call(level + 1));
