@@ -179,6 +179,7 @@ TEST_CASE_FIXTURE(Subtraction, "wrong usage gives status 2") {
   check_fails({"run", "m.onnx", "--fast"}, 2, "minirt run --help");
   check_fails({"run", "m.onnx", "--threads", "-1"}, 2, "--threads takes a whole number");
   check_fails({"run", "m.onnx", "--device", "cuda:x"}, 2, "--device takes");
+  check_fails({"run", "m.onnx", "--memory-limit", "0"}, 2, "--memory-limit takes");
   check_fails({"run", "m.onnx", "--precision", "fp8"}, 2, "--precision takes");
   check_fails({"run", "m.onnx", "--shape", "a=1xx2"}, 2, "--shape takes");
   check_fails({"run", "m.onnx", "--format", "pb"}, 2, "needs -o with a folder");

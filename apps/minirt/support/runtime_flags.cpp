@@ -32,6 +32,14 @@ void take_provider(const std::string& given, ModelOptions& model) {
   model.provider = given == "dnnl" ? Provider::Dnnl : Provider::Builtin;
 }
 
+void take_memory_limit(const std::string& given, ModelOptions& model) {
+  constexpr std::size_t kMegabyte = 1'000'000;
+  const auto megabytes = parse_integer(given).value_or(0);
+  if (megabytes <= 0 || __builtin_mul_overflow(megabytes, kMegabyte, &model.memory_limit)) {
+    fail_usage("--memory-limit takes a positive whole number of megabytes, not " + in_quotes(given));
+  }
+}
+
 NamedShape parse_shape(const std::string& given) {
   const auto refuse = [&] {
     fail_usage("--shape takes a name and sizes, as in image=1x3x224x224, not " + in_quotes(given));
@@ -67,6 +75,8 @@ void RuntimeFlags::declare(Options& options) {
       .value("--shape", "NAME=DIMS", "Fix an input's shape, as in image=1x3x224x224",
              [this](const std::string& given) { model.input_shapes.push_back(parse_shape(given)); })
       .repeatable();
+  options.value("--memory-limit", "MB", "The most that the model's tensors may take (default: all memory)",
+                [this](const std::string& given) { take_memory_limit(given, model); });
   declare_operator_flags(options);
   options.flag("-v,--verbose", verbose, "Say what loading and planning do");
 
