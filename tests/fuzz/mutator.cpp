@@ -1,0 +1,290 @@
+#include "fuzz/mutator.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <iterator>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ops/registry.h"
+#include "passes/copier.h"
+
+namespace minirt::fuzz {
+namespace {
+
+using ir::AttributeKind;
+using std::int64_t;
+
+constexpr int64_t kExtremeIntegers[] = {INT64_MIN, INT64_MIN + 1, INT32_MIN,        -65536,           255,
+                                        4096,      65536,         INT32_MAX,        int64_t{1} << 32, int64_t{1} << 40,
+                                        1 << 24,   INT64_MAX - 1, int64_t{1} << 62, INT64_MAX};
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kReals[] = {
+    0,    -1,   0.5F,  1,      2,         3,          1e-3F, 1e-40F,
+    1e4F, 3e9F, 1e19F, -1e30F, kInfinity, -kInfinity, 3e38F, std::numeric_limits<float>::quiet_NaN()};
+
+constexpr DType kTypes[] = {DType::Float32, DType::Float64, DType::Float16, DType::BFloat16, DType::Bool,
+                            DType::Int8,    DType::Int16,   DType::Int32,   DType::Int64,    DType::UInt8,
+                            DType::UInt16,  DType::UInt32,  DType::UInt64};
+
+// Attributes and words that many operators take, and that most models leave at their defaults.
+constexpr std::string_view kIntegerNames[] = {"axis",   "keepdims", "group",     "ceil_mode", "to",
+                                              "transA", "transB",   "antialias", "allowzero", "layout",
+                                              "dtype",  "inverse",  "onesided",  "batch_dims"};
+constexpr std::string_view kListNames[] = {"axes", "pads",           "strides",      "dilations",
+                                           "perm", "output_padding", "output_shape", "kernel_shape"};
+constexpr std::string_view kWordNames[] = {
+    "mode",        "auto_pad", "reduction", "direction", "keep_aspect_ratio_policy", "coordinate_transformation_mode",
+    "padding_mode"};
+constexpr std::string_view kWords[] = {
+    "SAME_UPPER", "SAME_LOWER",    "VALID",      "linear",        "cubic",
+    "nearest",    "reflect",       "edge",       "wrap",          "max",
+    "add",        "bidirectional", "not_larger", "align_corners", "tf_crop_and_resize",
+    "reflection"};
+
+class Mutator {
+ public:
+  Mutator(ir::Model& model, test::Random& random) : model_(model), random_(random) { gather(*model.graph); }
+
+  void mutate() {
+    using Change = void (Mutator::*)();
+    static constexpr Change kChanges[] = {
+        &Mutator::change_attribute, &Mutator::change_attribute, &Mutator::add_attribute,  &Mutator::change_shape,
+        &Mutator::change_length,    &Mutator::change_length,    &Mutator::change_element, &Mutator::change_element,
+        &Mutator::change_type,      &Mutator::change_opset,     &Mutator::change_role,    &Mutator::change_edge,
+        &Mutator::change_outputs,   &Mutator::change_operator,  &Mutator::insert_node};
+    if (!nodes_.empty() && !sources_.empty()) (this->*pick(kChanges))();
+  }
+
+ private:
+  void gather(ir::Graph& graph) {
+    for (ir::Value& value : graph.values()) {
+      if (value.producer() == nullptr && dtype_size(value.type.dtype) != 0) sources_.push_back(&value);
+    }
+    for (ir::Node& node : graph.nodes()) {
+      nodes_.push_back(&node);
+      for (const ir::Subgraph& subgraph : node.subgraphs()) gather(*subgraph.graph);
+    }
+  }
+
+  int64_t below(int64_t count) { return random_.integer(0, count - 1); }
+
+  template <typename List>
+  auto pick(List& list) -> decltype(*std::begin(list)) {
+    return *std::next(std::begin(list), below(std::ssize(list)));
+  }
+
+  int64_t integer() { return random_.chance(0.3F) ? pick(kExtremeIntegers) : random_.integer(-3, 8); }
+  int64_t length() { return random_.chance(0.2F) ? 0 : random_.integer(1, random_.chance(0.7F) ? 4 : 70); }
+
+  /// Changes, adds or drops an element.
+  template <typename T>
+  void change_list(std::vector<T>& list, const T& element, bool may_resize) {
+    if (may_resize && (list.empty() || random_.chance(0.15F))) return list.push_back(element);
+    if (may_resize && random_.chance(0.15F)) return list.pop_back();
+    pick(list) = element;
+  }
+
+  void change_attribute() {
+    ir::Attributes& attributes = pick(nodes_)->attributes;
+    if (attributes.empty()) return add_attribute();
+    ir::Attribute attribute = attributes.begin()[below(attributes.end() - attributes.begin())];
+    const AttributeKind kind = attribute.kind;
+    if (random_.chance(0.1F)) return attributes.erase(attribute.name);
+    if (kind == AttributeKind::Int || kind == AttributeKind::Ints) {
+      change_list(attribute.ints, integer(), kind == AttributeKind::Ints);
+    } else if (kind == AttributeKind::Float || kind == AttributeKind::Floats) {
+      change_list(attribute.floats, pick(kReals), kind == AttributeKind::Floats);
+    } else if (kind == AttributeKind::String || kind == AttributeKind::Strings) {
+      change_list(attribute.strings, std::string(pick(kWords)), kind == AttributeKind::Strings);
+    } else if (kind == AttributeKind::Tensor) {
+      attribute.tensors[0] = with_changed_element(attribute.tensors[0]);
+    }
+    attributes.set(std::move(attribute));
+  }
+
+  void add_attribute() {
+    ir::Attributes& attributes = pick(nodes_)->attributes;
+    if (random_.chance(0.35F)) return attributes.set({pick(kIntegerNames), random_.chance(0.5F) ? 1 : integer()});
+    if (random_.chance(0.35F)) return attributes.set({pick(kWordNames), pick(kWords)});
+    std::vector<int64_t> list(random_.chance(0.5F) ? 2 : below(7), random_.integer(1, 3));
+    change_list(list, integer(), true);
+    attributes.set({pick(kListNames), list});
+  }
+
+  /// Repeats or drops elements to fill the shape.
+  static ir::Tensor refilled(const ir::Tensor& tensor, DType dtype, const ir::Shape& shape) {
+    ir::Tensor result(dtype, shape);
+    const ir::Tensor seed = tensor.size() == 0 ? ir::Tensor::scalar(dtype, 1)
+                            : dtype == tensor.dtype()
+                                ? tensor
+                                : ir::Tensor::from_doubles(dtype, tensor.shape(), tensor.to_doubles());
+    for (std::size_t at = 0; at < result.size_in_bytes(); at += seed.size_in_bytes()) {
+      std::memcpy(result.bytes() + at, seed.bytes(), std::min(seed.size_in_bytes(), result.size_in_bytes() - at));
+    }
+    return result;
+  }
+
+  ir::Tensor with_changed_element(const ir::Tensor& tensor) {
+    ir::Tensor result = refilled(tensor, tensor.dtype(), tensor.shape());
+    if (result.size() == 0) return result;
+    const ir::Tensor element = ir::kFloats.contains(tensor.dtype())
+                                   ? ir::Tensor::scalar(tensor.dtype(), pick(kReals))
+                                   : ir::Tensor::from_integers(tensor.dtype(), {}, ir::Dims{integer()});
+    std::memcpy(result.bytes() + (below(result.size()) * element.size_in_bytes()), element.bytes(),
+                element.size_in_bytes());
+    return result;
+  }
+
+  static ir::Shape shape_of(const ir::Value& source) {
+    return source.initializer ? source.initializer->shape() : source.type.shape.value_or(ir::Shape{});
+  }
+
+  static void retype(ir::Value& source, DType dtype, const ir::Shape& shape) {
+    if (source.initializer) source.initializer = refilled(*source.initializer, dtype, shape);
+    source.type = {dtype, shape};
+    source.declared.reset();
+  }
+
+  void change_element() {
+    ir::Value& source = *pick(sources_);
+    if (source.initializer) source.initializer = with_changed_element(*source.initializer);
+  }
+
+  void change_shape() {
+    ir::Value& source = *pick(sources_);
+    ir::Shape shape = shape_of(source);
+    if (shape.empty() || random_.chance(0.2F)) {
+      shape.insert(below(shape.rank() + 1), length());
+    } else if (random_.chance(0.25F)) {
+      shape.erase(below(shape.rank()));
+    } else {
+      pick(shape) = length();
+    }
+    if (shape.contains(0) && random_.chance(0.3F)) pick(shape) = std::max<int64_t>(pick(kExtremeIntegers), 0);
+    retype(source, source.type.dtype, shape);
+  }
+
+  /// Changes one length wherever it occurs, so that operands which matched still do.
+  void change_length() {
+    ir::Shape example = shape_of(*pick(sources_));
+    if (example.empty()) return;
+    const int64_t from = pick(example);
+    const int64_t to = length();
+    for (ir::Value* source : sources_) {
+      ir::Shape shape = shape_of(*source);
+      if (!shape.contains(from) || random_.chance(0.1F)) continue;
+      std::ranges::replace(shape, from, to);
+      retype(*source, source->type.dtype, shape);
+    }
+  }
+
+  void change_type() {
+    const DType from = pick(sources_)->type.dtype;
+    const DType to = pick(kTypes);
+    for (ir::Value* source : sources_) {
+      if (source->type.dtype == from && random_.chance(0.9F)) retype(*source, to, shape_of(*source));
+    }
+  }
+
+  void change_opset() {
+    if (!model_.opsets.empty()) pick(model_.opsets).version = static_cast<int>(random_.integer(1, ir::kLatestOpset));
+  }
+
+  /// Opens an input's dimension, or turns an input into a constant or the reverse.
+  void change_role() {
+    ir::Value& source = *pick(sources_);
+    if (source.is_graph_input() && source.type.shape && !source.type.shape->empty() && random_.chance(0.3F)) {
+      pick(*source.type.shape) = ir::kUnknown;
+      source.declared.reset();
+    } else if (source.initializer && source.graph().owner() == nullptr) {
+      std::vector<ir::Value*> inputs = source.graph().inputs();
+      if (std::erase(inputs, &source) == 0) inputs.push_back(&source);
+      source.graph().set_inputs(inputs);
+    }
+  }
+
+  /// A value that `node` may read without making a cycle, or a new constant.
+  ir::Value* value_before(const ir::Node& node) {
+    ir::Graph& graph = node.graph();
+    if (random_.chance(0.25F)) {
+      std::vector<int64_t> list(below(5));
+      for (int64_t& element : list) element = integer();
+      return &graph.add_initializer("list", ir::Tensor::int64_list(list));
+    }
+    std::vector<ir::Value*> values = node.inputs();
+    for (ir::Value& value : graph.values()) {
+      if (value.producer() == nullptr) values.push_back(&value);
+    }
+    for (auto earlier = graph.nodes().begin(); &*earlier != &node; ++earlier) values.push_back(earlier->output());
+    return values.empty() ? nullptr : pick(values);
+  }
+
+  void change_edge() {
+    ir::Node& node = *pick(nodes_);
+    std::vector<ir::Value*> inputs = node.inputs();
+    change_list(inputs, random_.chance(0.15F) ? nullptr : value_before(node), true);
+    node.set_inputs(inputs);
+  }
+
+  void change_outputs() {
+    ir::Node& node = *pick(nodes_);
+    ir::Value* value = random_.chance(0.4F) ? node.add_output("extra") : value_before(node);
+    std::vector<ir::Value*> outputs = node.graph().outputs();
+    if (value != nullptr) change_list(outputs, value, true);
+    node.graph().set_outputs(outputs);
+  }
+
+  /// Gives the node an operator, and as many inputs as that needs.
+  void assign_operator(ir::Node& node) {
+    const runtime::OperatorEntry& entry = *pick(runtime::Registry::entries());
+    node.op_type = entry.name;
+    node.domain = entry.domain == runtime::kPrivateDomain ? "" : entry.domain;
+    std::vector<ir::Value*> inputs = node.inputs();
+    while (std::ssize(inputs) < entry.inputs.least) inputs.push_back(value_before(node));
+    while (std::ssize(inputs) > entry.inputs.most) inputs.pop_back();
+    node.set_inputs(inputs);
+  }
+
+  void change_operator() { assign_operator(*pick(nodes_)); }
+
+  /// Puts a new node on an edge.
+  void insert_node() {
+    ir::Node& reader = *pick(nodes_);
+    if (reader.inputs().empty()) return;
+    const int64_t input = below(std::ssize(reader.inputs()));
+    // Views give the reader strides that are not dense.
+    ir::Node& node = reader.graph().add_node("Transpose", reader.opset, {reader.input(input)}, &reader);
+    if (random_.chance(0.7F)) assign_operator(node);
+    reader.set_input(input, node.add_output("inserted"));
+  }
+
+  ir::Model& model_;
+  test::Random& random_;
+  std::vector<ir::Node*> nodes_;
+  /// Inputs and initializers.
+  std::vector<ir::Value*> sources_;
+};
+
+}  // namespace
+
+void mutate(ir::Model& model, test::Random& random) { Mutator(model, random).mutate(); }
+
+void graft(ir::Model& model, const ir::Model& donor) {
+  ir::Graph& graph = *model.graph;
+  if (graph.outputs().empty()) return;
+  passes::GraphCopier copier("graft/");
+  for (const ir::Value* input : donor.graph->inputs()) {
+    const bool is_fed = input == donor.graph->inputs().front() || !input->initializer;
+    copier.bind(*input, is_fed ? graph.outputs().front() : &graph.add_initializer(input->name, *input->initializer));
+  }
+  ir::Node& end = graph.add_node("Identity", ir::kLatestOpset, {});
+  graph.set_outputs(copier.splice(*donor.graph, end));
+  graph.remove(end);
+}
+
+}  // namespace minirt::fuzz
