@@ -68,7 +68,7 @@ class Arrangement final : public NodeContext<LayoutContext> {
     const View& home = flow().view(source);
     if (!reshaped_strides(home.shape, home.strides, target)) {
       const Buffer& buffer = flow().buffer(home.buffer);
-      const Form form{{order_for_reshape(home.shape, home.strides, target)}, buffer.dtype, buffer.on_device};
+      const StoredForm form{{order_for_reshape(home.shape, home.strides, target)}, buffer.dtype, buffer.on_device};
       source = convert(flow(), term(input), form, node().label);
     }
     view_of(output, source, *reshaped_strides(home.shape, flow().view(source).strides, target), 0);
@@ -133,7 +133,7 @@ class Arrangement final : public NodeContext<LayoutContext> {
     return flow().environment().backend(on_device).float_type();
   }
 
-  Form form_of(const Wish& wish, const ValueType& type, bool on_device) const {
+  StoredForm form_of(const Wish& wish, const ValueType& type, bool on_device) const {
     return {wish.layout.value_or(Layout::dense(storage_shape(type).rank())), stored_type(wish, type, on_device),
             on_device};
   }
@@ -145,7 +145,7 @@ class Arrangement final : public NodeContext<LayoutContext> {
       const Buffer buffer{Buffer::Kind::RunSized, stored_type(wish, type, on_device), 0, on_device};
       return flow().add_view(flow().add_buffer(buffer), storage_shape(type), {1});
     }
-    const Form form = form_of(wish, type, on_device);
+    const StoredForm form = form_of(wish, type, on_device);
     const ViewId view = flow().add_array(form.dtype, storage_shape(type), form.layout.order, on_device);
     flow().view(view).demands.push_back(form.layout);
     return view;
@@ -157,7 +157,7 @@ class Arrangement final : public NodeContext<LayoutContext> {
 
   ViewId add_input(int input, Step& step) {
     const Wish& wish = inputs_[input];
-    Form form = form_of(wish, type(input), step.on_device && !wish.packed);
+    StoredForm form = form_of(wish, type(input), step.on_device && !wish.packed);
     if (work_ == Work::Backend && wish.stored == DType::Undefined && form.dtype == DType::Float16 &&
         is_one_number(input)) {
       // Masks and epsilons often lie outside the range of float16.

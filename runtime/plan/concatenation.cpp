@@ -61,7 +61,7 @@ class Concatenation {
     const Shape& shape = *node.outputs[0]->shape;
     folded_ = std::ranges::all_of(node.inputs, [&](Term input) { return flow.is_constant(input); }) &&
               ir::size_in_bytes(node.outputs[0]->dtype, shape) <= flow.fold_limit();
-    const Form form = choose_form();
+    const StoredForm form = choose_form();
     output_ = flow.add_array(form.dtype, shape, form.layout.order, form.on_device);
 
     const View whole = flow.view(output_);
@@ -86,13 +86,13 @@ class Concatenation {
 
  private:
   /// Follows the largest input that is computed, so that it at least need not be rearranged.
-  Form choose_form() const {
+  StoredForm choose_form() const {
     const auto weight = [&](Term input) {
       return std::pair(!flow_.is_constant(input), ir::element_count(*flow_.value(input).type.shape));
     };
     const ViewId leader = flow_.home(*std::ranges::max_element(node_.inputs, {}, weight));
     const ValueType& type = *node_.outputs[0];
-    Form form{{memory_order(flow_.view(leader).shape, flow_.view(leader).strides)}, host_storage(type)};
+    StoredForm form{{memory_order(flow_.view(leader).shape, flow_.view(leader).strides)}, host_storage(type)};
     form.on_device = flow_.environment().accelerator != nullptr && !folded_;
     if (form.dtype == DType::Float32 && flow_.buffer_of(leader).on_device) form.dtype = flow_.buffer_of(leader).dtype;
     return form;
@@ -136,9 +136,9 @@ class Concatenation {
     const View& place = piece.place;
     const Buffer& target = flow_.buffer(place.buffer);
     const ViewId home = flow_.home(piece.input);
-    const Form anyhow{{memory_order(place.shape, flow_.view(home).strides), Gaps::Anywhere},
-                      flow_.buffer_of(home).dtype,
-                      target.on_device};
+    const StoredForm anyhow{{memory_order(place.shape, flow_.view(home).strides), Gaps::Anywhere},
+                            flow_.buffer_of(home).dtype,
+                            target.on_device};
     const ViewId from = convert(flow_, piece.input, anyhow, node_.label);
     const ViewId to = flow_.add_view(place.buffer, place.shape, place.strides, place.offset);
     Step step = copy_step(flow_, from, to, node_.label);

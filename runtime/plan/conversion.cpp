@@ -30,7 +30,7 @@ class Transfer final : public PlannerStep {
   bool upload_;
 };
 
-bool fits(Dataflow& flow, ViewId id, const Form& form) {
+bool fits(Dataflow& flow, ViewId id, const StoredForm& form) {
   const View& view = flow.view(id);
   const Buffer& buffer = flow.buffer(view.buffer);
   return buffer.dtype == form.dtype && buffer.on_device == form.on_device &&
@@ -38,24 +38,24 @@ bool fits(Dataflow& flow, ViewId id, const Form& form) {
 }
 
 /// The view's own form, without its gaps.
-Form compact_form(Dataflow& flow, ViewId id) {
+StoredForm compact_form(Dataflow& flow, ViewId id) {
   const View& view = flow.view(id);
   return {{memory_order(view.shape, view.strides)}, flow.buffer_of(id).dtype, flow.buffer_of(id).on_device};
 }
 
-ViewId add_array(Dataflow& flow, ViewId like, const Form& form) {
+ViewId add_array(Dataflow& flow, ViewId like, const StoredForm& form) {
   return flow.add_array(form.dtype, flow.view(like).shape, form.layout.order, form.on_device);
 }
 
 /// `source` if it fits, and else a copy of it on the same side.
-ViewId copy_unless_fit(Dataflow& flow, ViewId source, const Form& form, const NodeLabel* label) {
+ViewId copy_unless_fit(Dataflow& flow, ViewId source, const StoredForm& form, const NodeLabel* label) {
   if (fits(flow, source, form)) return source;
   const ViewId copy = add_array(flow, source, form);
   flow.steps().push_back(copy_step(flow, source, copy, label));
   return copy;
 }
 
-ViewId transfer(Dataflow& flow, ViewId source, Form compact, const NodeLabel* label) {
+ViewId transfer(Dataflow& flow, ViewId source, StoredForm compact, const NodeLabel* label) {
   source = copy_unless_fit(flow, source, compact, label);
   compact.on_device = !compact.on_device;
   const ViewId target = add_array(flow, source, compact);
@@ -69,7 +69,7 @@ ViewId transfer(Dataflow& flow, ViewId source, Form compact, const NodeLabel* la
 }
 
 /// Conversions happen on the device, whichever way the value travels.
-ViewId convert_variable(Dataflow& flow, Term term, const Form& form, const NodeLabel* label) {
+ViewId convert_variable(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label) {
   const ViewId home = flow.home(term);
   for (const ViewId known : flow.value(term).forms) {
     const Buffer& buffer = flow.buffer_of(known);
@@ -84,7 +84,7 @@ ViewId convert_variable(Dataflow& flow, Term term, const Form& form, const NodeL
 }
 
 /// Part of `elements`, copied to the host without gaps.
-Tensor copy_now(Environment& environment, const Tensor& elements, const View& part, const Form& form) {
+Tensor copy_now(Environment& environment, const Tensor& elements, const View& part, const StoredForm& form) {
   Dataflow scratch(environment);
   const BufferId buffer = scratch.add_buffer(std::make_shared<Constant>(elements));
   const ViewId from = scratch.add_view(buffer, part.shape, part.strides, part.offset);
@@ -94,7 +94,7 @@ Tensor copy_now(Environment& environment, const Tensor& elements, const View& pa
   return scratch.buffer_of(to).constant->pin();
 }
 
-ViewId convert_constant(Dataflow& flow, ViewId home, const Form& form) {
+ViewId convert_constant(Dataflow& flow, ViewId home, const StoredForm& form) {
   Environment& environment = flow.environment();
   const View& view = flow.view(home);
   Constant& source = *flow.buffer_of(home).constant;
@@ -115,14 +115,14 @@ ViewId convert_constant(Dataflow& flow, ViewId home, const Form& form) {
                        packed_strides(view.shape, form.layout.order));
 }
 
-ViewId find_form(Dataflow& flow, Term term, const Form& form) {
+ViewId find_form(Dataflow& flow, Term term, const StoredForm& form) {
   for (const ViewId known : flow.value(term).forms) {
     if (fits(flow, known, form)) return known;
   }
   return kNoView;
 }
 
-ViewId add_form(Dataflow& flow, Term term, const Form& form, const NodeLabel* label) {
+ViewId add_form(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label) {
   const ViewId home = flow.home(term);
   const int64_t size = ir::element_count(flow.view(home).shape);
   if (size == 0) return add_array(flow, home, form);
@@ -130,19 +130,19 @@ ViewId add_form(Dataflow& flow, Term term, const Form& form, const NodeLabel* la
 
   const bool swells = size > flow.buffer_of(home).size && size * dtype_size(form.dtype) > flow.fold_limit();
   if (!swells) return convert_constant(flow, home, form);
-  const Form broadcast{Layout::any(form.layout.order.rank()), form.dtype, form.on_device};
+  const StoredForm broadcast{Layout::any(form.layout.order.rank()), form.dtype, form.on_device};
   const ViewId small = fits(flow, home, broadcast) ? home : convert_constant(flow, home, broadcast);
   return copy_unless_fit(flow, small, form, label);
 }
 
 }  // namespace
 
-Form exchange_form(const ValueType& type, bool on_device) {
+StoredForm exchange_form(const ValueType& type, bool on_device) {
   return {Layout::dense(storage_shape(type).rank()), type.kind == ValueKind::Tensor ? type.dtype : host_storage(type),
           on_device};
 }
 
-ViewId convert(Dataflow& flow, Term term, const Form& form, const NodeLabel* label) {
+ViewId convert(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label) {
   if (form.layout.order.rank() != flow.view(flow.home(term)).shape.rank()) {
     fail(ErrorCode::Internal, "axis order ", form.layout.order, " does not fit ", ir::describe(flow.value(term).type));
   }
@@ -168,7 +168,7 @@ const Tensor* contents_of(Dataflow& flow, Term term) {
   if (!value.contents && flow.is_constant(term)) {
     const ViewId home = flow.home(term);
     const View& view = flow.view(home);
-    const Form form = exchange_form(value.type);
+    const StoredForm form = exchange_form(value.type);
     const Tensor all = flow.buffer_of(home).constant->pin();
     const bool as_it_is = fits(flow, home, form) && flow.fills_buffer(home);
     value.contents = (as_it_is ? all : copy_now(flow.environment(), all, view, form)).reshaped(view.shape);

@@ -5,18 +5,18 @@
 
 namespace minirt::runtime {
 
-struct Form {
+struct StoredForm {
   Layout layout;
   DType dtype = DType::Undefined;
   bool on_device = false;
 };
 
 /// Dense, in the model's own type: how a value crosses the API.
-Form exchange_form(const ValueType& type, bool on_device = false);
+StoredForm exchange_form(const ValueType& type, bool on_device = false);
 
 /// A view of the value in that form: one that exists, or else the result of new steps that are charged to `label`.
 /// A constant is converted at once.
-ViewId convert(Dataflow& flow, Term term, const Form& form, const NodeLabel* label);
+ViewId convert(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label);
 
 /// A step that copies between two views of one shape on the same side.
 Step copy_step(Dataflow& flow, ViewId from, ViewId to, const NodeLabel* label);

@@ -126,7 +126,7 @@ class StagePlanner {
     const NodeLabel* label = &program_.slots[program_.outputs[output]].origin;
     const Term term = term_of(program_.outputs[output]);
     const ValueType& type = flow_.value(term).type;
-    const Form form = exchange_form(type, on_device);
+    const StoredForm form = exchange_form(type, on_device);
     ViewId view = convert(flow_, term, form, label);
     if (flow_.buffer_of(view).kind != Buffer::Kind::Arena || !flow_.fills_buffer(view)) {
       const ViewId source =
