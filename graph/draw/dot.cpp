@@ -66,7 +66,7 @@ class DotWriter {
     for (const ir::Value* input : node.inputs()) {
       if (input != nullptr && is_weight(*input)) label += small_line(ir::text("<i>", constant_label(*input), "</i>"));
     }
-    for (const ir::Attribute& attribute : node.attributes) label += small_line(attribute_label(attribute));
+    for (const ir::Attribute& attribute : node.attributes) label += small_line(attribute_label(node, attribute));
     const int shape = add_shape(label, ir::text("fillcolor=\"", colour_of(node), "\""));
 
     for (const ir::Value* input : node.inputs()) {

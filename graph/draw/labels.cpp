@@ -101,7 +101,10 @@ std::string constant_label(const ir::Value& value) {
   return ir::text(escaped(value.name), " ", type_label(value));
 }
 
-std::string attribute_label(const ir::Attribute& attribute) {
+std::string attribute_label(const ir::Node& node, const ir::Attribute& attribute) {
+  if (node.is("Cast") && attribute.name == "to" && attribute.kind == ir::AttributeKind::Int) {
+    return escaped(ir::text("to=", static_cast<DType>(attribute.ints.front())));
+  }
   return escaped(ir::text(attribute.name, "=", value_text(attribute)));
 }
 

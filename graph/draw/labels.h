@@ -15,6 +15,6 @@ std::string escaped(std::string_view text);
 std::string type_label(const ir::Value& value);
 /// A few elements, or else the name and the type.
 std::string constant_label(const ir::Value& value);
-std::string attribute_label(const ir::Attribute& attribute);
+std::string attribute_label(const ir::Node& node, const ir::Attribute& attribute);
 
 }  // namespace minirt::draw

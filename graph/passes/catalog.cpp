@@ -55,6 +55,8 @@ constexpr Pass kPasses[] = {
               "Removes x*1, x+0, x-0, x/1, x^1, x and true, x or false, and empty inputs of Concat", Always},
      .on_nodes = {{"Mul Add Sub Div Pow And Or", eliminate_unit_operand},
                   {"Concat", eliminate_empty_concat_inputs}}},
+    {.info = {"eliminate_zero_initial_state", "Omits an initial state of zeros from LSTM, GRU and RNN", Always},
+     .on_nodes = {{"LSTM GRU RNN", eliminate_zero_initial_state}}},
     {.info = {"eliminate_consecutive_idempotent_ops",
               "Keeps one of two Relu, Abs, Sign, Ceil, Floor, Round or Reshape in a row", Always},
      .on_nodes = {{"Relu Abs Sign Ceil Floor Round", eliminate_repeated_function},

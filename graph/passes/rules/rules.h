@@ -83,6 +83,9 @@ bool replace_einsum_with_matmul(Rewriter& graph, Node& einsum);
 // qkv.cpp
 void fuse_qkv(Rewriter& rewriter, Graph& graph);
 
+// recurrences.cpp
+bool eliminate_zero_initial_state(Rewriter& graph, Node& cell);
+
 // interface.cpp. These run once, after the rules, and return how much they changed.
 std::int64_t split_init(ir::Model& model, const ir::Semantics& semantics);
 std::int64_t split_predict(ir::Model& model, const ir::Semantics& semantics);

@@ -130,13 +130,13 @@ TEST_CASE("a drawing shows types, constants and subgraphs, and names stay text")
   Graph graph = open_graph(R"(
     input x: float32[n,4]; input c: bool[]
     a = Mul(x, float32[]{2.5}); b = Softmax(a, axis=1)
-    y = If(c, then_branch={ t = Neg(b); output t }, else_branch={ t = Abs(b); output t })
+    y = If(c, then_branch={ t = Neg(b); output t }, else_branch={ t = Cast(b, to=1); output t })
     output y)");
   ok(graph.rename("x", "<b>\"&\\N\n\xff\xc3\xa9"));
   ok(graph.rename("a", std::string(100, 'a') + "end"));
   const std::string dot = *graph.to_dot();
-  for (const char* part : {"float32[n,4]", "float32[?,4]", "<i>2.5</i>", "axis=1", "subgraph cluster_", "aa...aa",
-                           "aaend", "&#60;b&#62;&#34;&#38;\\\\N??\xc3\xa9"}) {
+  for (const char* part : {"float32[n,4]", "float32[?,4]", "<i>2.5</i>", "axis=1", "to=float32", "subgraph cluster_",
+                           "aa...aa", "aaend", "&#60;b&#62;&#34;&#38;\\\\N??\xc3\xa9"}) {
     check_mentions(dot, part);
   }
 }

@@ -149,6 +149,19 @@ TEST_CASE("eliminate_common_subexpression") {
   CHECK(simplified("input x: float32[2]; a = Mine(x); b = Mine(x); output a, b").report.fired.empty());
 }
 
+TEST_CASE("eliminate_zero_initial_state") {
+  const PassCheck pass("eliminate_zero_initial_state",
+                       "input x: float32[3,2,1]; const w: float32[1,4,1] = random; dims = Shape(x); ");
+  const std::string first = "s = Slice(z, int64[1]{0}, int64[1]{1}); y = LSTM(x, w, w, _, _, s, s)";
+  pass.fires("z = ConstantOfShape(dims); " + first, "LSTM");
+  pass.fires("z = Expand(float32[]{0}, dims); " + first, "LSTM");
+  const std::string half_zero = "y = LSTM(x, w, w, _, _, float32[1,2,1]{0}, float32[1,2,1]{0,1})";
+  CHECK(pass.fires(half_zero, "Shape LSTM").last_node().input(6) != nullptr);
+  pass.holds_back("z = ConstantOfShape(dims, value=float32[1]{1}); " + first);
+  pass.holds_back("input z: float32[3,2,1] = {0}; " + first);
+  pass.holds_back("n = ConstantOfShape(dims); z = Exp(n); " + first);
+}
+
 TEST_CASE("eliminate_nop_monotone_argmax") {
   const PassCheck pass("eliminate_nop_monotone_argmax", "input x: float32[4,5]; ");
   pass.fires("a = Exp(x); b = Sqrt(a); c = Log(b); y = ArgMax(c)", "ArgMax");

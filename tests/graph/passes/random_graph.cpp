@@ -67,6 +67,7 @@ class Generator {
                                                         {&G::expand, &G::binary},
                                                         {&G::casts, &G::branch},
                                                         {&G::projections},
+                                                        {&G::recurrence},
                                                         {&G::log_softmax, &G::selection}};
     for (const Step step : recipes[below(std::ssize(recipes))]) {
       const Term result = (this->*step)(term);
@@ -331,6 +332,15 @@ class Generator {
       parts += (count > 0 ? ", " : "") + part.name;
     }
     return node("Max(" + parts + ")", part.shape);
+  }
+
+  Term recurrence(const Term& x) {
+    if (x.rank() != 3) return x;
+    const std::string input_weight = constant({1, 2, x.shape[2]});
+    const std::string state_weight = constant({1, 2, 2});
+    const std::string state = constant({1, x.shape[1], 2}, pick({"", "0"}));
+    return node(text("RNN(", x.name, ", ", input_weight, ", ", state_weight, ", _, _, ", state, ", hidden_size=2)"),
+                {x.shape[0], 1, x.shape[1], 2});
   }
 
   Random random_;
