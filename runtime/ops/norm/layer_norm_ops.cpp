@@ -198,6 +198,14 @@ OperatorTable layer_norm_ops() {
       // ONNX Runtime's tools wrote this one into models long before opset 17 defined it.
       {"LayerNormalization", {1}, {2, 3}, {1, 3}, ir::kFloats, Kernels::Backend, make<LayerNormalization, true>},
       {"RMSNormalization", {23}, {2, 2}, {1, 1}, ir::kFloats, Kernels::Backend, make<LayerNormalization, false>},
+      // Those tools' name for RMSNormalization.
+      {"SimplifiedLayerNormalization",
+       {1},
+       {2, 2},
+       {1, 1},
+       ir::kFloats,
+       Kernels::Backend,
+       make<LayerNormalization, false>},
       {"GroupNormalization", {18}, {3, 3}, {1, 1}, ir::kFloats, Kernels::Backend, make<GroupNormalization, false>},
       {"InstanceNormalization", {1}, {3, 3}, {1, 1}, ir::kFloats, Kernels::Backend, make<GroupNormalization, true>},
   };

@@ -63,5 +63,11 @@ TEST_CASE("SkipLayerNormalization") {
       output y, y1, mean, mean1, inverse, inverse1, sum, sum1)");
 }
 
+TEST_CASE("SimplifiedLayerNormalization, which is in the standard domain") {
+  check_alike(R"(input x: float32[2,3,9]; const gamma: float32[9] = random
+      y = SimplifiedLayerNormalization(x, gamma, epsilon=0.1); z = RMSNormalization(x, gamma, epsilon=0.1)
+      output y, z)");
+}
+
 }  // namespace
 }  // namespace minirt::test
