@@ -4,29 +4,18 @@
 usage: pretrained.py FOLDER [--minirt PATH] [--flags="--threads 1"] [--only NAME...]
 needs: pip install onnx onnxscript onnxruntime torch timm transformers
 
-The first run downloads and exports the models into FOLDER, with the framework's results, as ONNX test-data folders.
-Later runs reuse them. An element passes within 1e-3 * |expected| + 1e-4 * max|expected|, as in `minirt test`.
+The first run downloads and exports the models into FOLDER, with the framework's results. Later runs reuse them.
 """
 
-import argparse
 import json
-import os
-import shlex
 import shutil
-import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cases
 import numpy as np
-import onnx
-from onnx import numpy_helper
-
-Arrays = dict[str, np.ndarray]
-# The inputs of one call, and the outputs that the framework gives for them.
-Sample = tuple[Arrays, list[np.ndarray]]
+from cases import Arrays, Sample
 
 SENTENCE = "A small runtime should give the same answers as the framework that trained the model. "
 # "Hello world, this is a test." in the voice's phonemes.
@@ -53,7 +42,8 @@ def export_from_torch(module: Any, path: Path, name: str, inputs: list[np.ndarra
     module.eval()
     with torch.no_grad():
         shapes = ({0: torch.export.Dim("batch")},) if dynamic else None
-        torch.onnx.export(module, (torch.from_numpy(inputs[0]),), path, input_names=[name], dynamic_shapes=shapes)
+        example = (torch.from_numpy(inputs[0]),)
+        torch.onnx.export(module, example, path, input_names=[name], dynamic_shapes=shapes, verbose=False)
         return [({name: array}, outputs_for(array)) for array in inputs]
 
 
@@ -99,86 +89,19 @@ def minilm(path: Path) -> list[Sample]:
 
 def piper(path: Path) -> list[Sample]:
     """A voice with both noise scales at 0, beside ONNX Runtime, on which Piper itself runs."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
     from huggingface_hub import hf_hub_download
 
     voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     shutil.copyfile(hf_hub_download("rhasspy/piper-voices", voice), path)
     ids = json.loads(Path(hf_hub_download("rhasspy/piper-voices", voice + ".json")).read_bytes())["phoneme_id_map"]
-    session = onnxruntime.InferenceSession(path)
-    samples = []
-    for phonemes in (PHONEMES, PHONEMES.split()[0]):
+
+    def inputs_for(phonemes: str) -> Arrays:
         tokens = [ids[symbol][0] for symbol in "_".join(f"^{phonemes}$")]
-        inputs: Arrays = {"input": np.array([tokens], np.int64), "input_lengths": np.array([len(tokens)], np.int64),
-                          "scales": np.array([0, 1, 0], np.float32)}
-        samples.append((inputs, session.run(None, inputs)))
-    return samples
+        return {"input": np.array([tokens], np.int64), "input_lengths": np.array([len(tokens)], np.int64),
+                "scales": np.array([0, 1, 0], np.float32)}
 
-
-MODELS: dict[str, Callable[[Path], list[Sample]]] = {
-    make.__name__: make for make in (resnet18, detr, minilm, whisper_encoder, piper)
-}
-
-
-def write_case(case: Path) -> None:
-    """The folder gets its name only once it is complete."""
-    partial = case.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    for number, (inputs, outputs) in enumerate(MODELS[case.name](partial / "model.onnx")):
-        data = partial / f"test_data_set_{number}"
-        data.mkdir()
-        for index, (name, array) in enumerate(inputs.items()):
-            onnx.save_tensor(numpy_helper.from_array(array, name), data / f"input_{index}.pb")
-        for index, array in enumerate(outputs):
-            onnx.save_tensor(numpy_helper.from_array(array), data / f"output_{index}.pb")
-    partial.rename(case)
-
-
-def read(path: Path) -> np.ndarray:
-    return numpy_helper.to_array(onnx.load_tensor(path))
-
-
-def judge(got: np.ndarray, expected: np.ndarray) -> tuple[bool, str]:
-    if got.shape != expected.shape:
-        return False, f"{list(got.shape)}, expected {list(expected.shape)}"
-    largest = np.abs(expected).max()
-    passed = np.allclose(got, expected, rtol=1e-3, atol=1e-4 * largest)
-    return passed, f"{list(got.shape)} differs by {np.abs(got - expected).max():.1e}, in values up to {largest:.3g}"
-
-
-def check_data_set(command: list[str], data: Path) -> bool:
-    """Prints a line for each output."""
-    label = f"{data.parent.name}/{data.name}"
-    with tempfile.TemporaryDirectory() as out:
-        files = [data.parent / "model.onnx", *sorted(data.glob("input_*.pb"))]
-        if subprocess.run([*command, *files, "-o", out, "--format", "pb"], check=False).returncode != 0:
-            print(f"FAIL {label}: minirt refused it")
-            return False
-        verdicts = [judge(read(Path(out) / path.name), read(path)) for path in sorted(data.glob("output_*.pb"))]
-    for passed, description in verdicts:
-        print(f"{'ok  ' if passed else 'FAIL'} {label}: {description}")
-    return all(passed for passed, _ in verdicts)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--minirt", default="build/minirt")
-    parser.add_argument("--flags", default="", help="more flags for `minirt run`")
-    parser.add_argument("--only", nargs="+", choices=MODELS, default=list(MODELS))
-    args = parser.parse_args()
-
-    verdicts = []
-    for name in args.only:
-        case = args.folder / name
-        if not case.exists():
-            write_case(case)
-        command = [args.minirt, "run", *shlex.split(args.flags)]
-        verdicts += [check_data_set(command, data) for data in sorted(case.glob("test_data_set_*"))]
-    return 0 if verdicts and all(verdicts) else 1
+    return cases.samples_from_onnxruntime(path, map(inputs_for, (PHONEMES, PHONEMES.split()[0])))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(cases.main(__doc__, {make.__name__: make for make in (resnet18, detr, minilm, whisper_encoder, piper)}))
