@@ -85,7 +85,9 @@ struct Bin {
   void take_mean_sample(T* y) const {
     std::fill_n(y, channels, T{0});
     const int64_t inside = for_each_sample([&](const PixelTaps<T>& taps) {
-      for (int64_t c = 0; c < channels; ++c) y[c] += taps.sample(image + c, channels);
+      for (int tap = 0; tap < taps.count(); ++tap) {
+        for (int64_t c = 0; c < channels; ++c) y[c] += taps.share(tap, image + c, channels);
+      }
     });
     for (int64_t c = 0; c < channels && inside > 0; ++c) y[c] /= static_cast<T>(rows.samples * columns.samples);
   }

@@ -129,6 +129,16 @@ PlaneKernel choose_kernel(const Transposition& shape) {
   return transpose_tiles;
 }
 
+/// Every second element. The two loads overlap by one, so as not to read beyond the last.
+void copy_even_elements(const float* x, float* y, int64_t count) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    store(y + i, shuffle(load(x + (2 * i)), load(x + (2 * i) + kLanes - 1),
+                         [](int lane) { return 2 * lane < kLanes ? 2 * lane : (2 * lane) + 1; }));
+  }
+  for (; i < count; ++i) __builtin_memcpy(y + i, x + (2 * i), sizeof(float));
+}
+
 }  // namespace
 
 void copy_rows(const Block& block, const float* x, float* y) {
@@ -142,6 +152,8 @@ void copy_rows(const Block& block, const float* x, float* y) {
     if (repeats) {
       const Vec value(*source);
       for_each_vector(columns, [&](int64_t i, auto count) { store(target + i, value, count); });
+    } else if (block.step[1] == 2) {
+      copy_even_elements(source, target, columns);
     } else if (columns >= kLongRow) {
       __builtin_memcpy(target, source, columns * sizeof(float));
     } else if (columns >= kLanes) {

@@ -84,7 +84,7 @@ MINIRT_INLINE Vec tanh(Vec x) {
   return with_sign_of(m / (m + Vec(2.0F)), x);
 }
 
-/// ln(1 - erf(x)) for x >= 0, fitted for the errors of erf and gelu. From 10 on it is too low for a float's exponent.
+/// ln(1 - erf(x)) for x >= 0, fitted for the error of erf. From 10 on it is too low for a float's exponent.
 MINIRT_INLINE Vec log_erfc(Vec x) {
   x = at_most(x, Vec(10.0F));
   return x * polynomial(x, -1.12837946F, -0.6365996F, -0.102967061F, 0.0198106393F, -0.00092214864F, -0.000729807769F,
@@ -93,9 +93,17 @@ MINIRT_INLINE Vec log_erfc(Vec x) {
 
 MINIRT_INLINE Vec erf(Vec x) { return with_sign_of(bounded_expm1(log_erfc(magnitude(x))), x); }
 
+/// max(x, 0) - |x| * 2^t, where 2^t is the normal distribution's tail beyond |x|. The fit of t keeps the absolute error
+/// small, and reaches -127, which stands for 0, where |x| is cut off.
 MINIRT_INLINE Vec gelu(Vec x) {
-  const Vec tail = Vec(0.5F) * bounded_exp(log_erfc(magnitude(x) * Vec(0.707106781F)));
-  return x * xsimd::select(x < Vec(0.0F), tail, Vec(1.0F) - tail);
+  const Vec size = at_most(magnitude(x), Vec(13.5F));
+  const Vec t = polynomial(size, -1.0F, -1.15112769F, -0.459001807F, -0.0531052486F, 0.00788569851F, -0.000711019815F,
+                           2.6574315e-05F);
+  const Vec shift(kRoundingShift + 127);
+  const Vec shifted = t + shift;
+  const Vec minus_fraction = polynomial(t - (shifted - shift), -1.0F, -0.693146978F, -0.24022242F, -0.0555073375F,
+                                        -0.00967151668F, -0.00132647388F);
+  return multiply_add(minus_fraction, size * from_bits(to_bits(shifted) << kMantissaBits), at_least(x, Vec(0.0F)));
 }
 
 /// x / 2 * (1 + tanh(u)) is x * sigmoid(2 u).

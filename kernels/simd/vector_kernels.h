@@ -75,7 +75,7 @@ struct VectorKernels {
   /// Floats in a vector.
   int lanes;
 
-  /// These two keep every bit, so they serve any type of four bytes. In `copy`, step[0] is 1 and step[1] is 0 or 1.
+  /// These two keep every bit, so they serve any type of four bytes. In `copy`, step[0] is 1 and step[1] is 0, 1 or 2.
   void (*copy)(const Block& block, const float* x, float* y);
   void (*transpose)(const Transposition& shape, const float* x, float* y);
 

@@ -62,8 +62,9 @@ TEST_CASE("a conversion follows the strides of rows longer than its buffer") {
 TEST_CASE("copies of rows match the plain copy") {
   on_every_instruction_set(60, [](const VectorKernels& simd, Random& random) {
     const int64_t columns = random.chance(0.1F) ? 700 : awkward_length(random);
-    const Block block{3, columns, {columns + random.integer(0, 2), columns + 1}, {1, random.integer(0, 1)}};
-    const std::vector<float> x = random.reals(span_of(3, block.row_stride[1], columns));
+    const int64_t step = random.integer(0, 2);
+    const Block block{3, columns, {columns + random.integer(0, 2), columns + 1}, {1, step}};
+    const std::vector<float> x = random.reals(span_of(3, block.row_stride[1], ((columns - 1) * step) + 1));
     std::vector<float> expected(span_of(3, block.row_stride[0], columns), kNan);
     const GuardedFloats y(expected);
     reference::copy(block, sizeof(float), bytes(x), bytes(expected));

@@ -204,6 +204,13 @@ TEST_CASE("convolutions deeper than a slice of weights match their twin") {
   check_convs(kDirect, {.height = axis, .width = axis, .inputs = {100, 333, 700}, .outputs = {3, 21, 70}}, 20);
 }
 
+TEST_CASE("convolutions whose taps lie mostly in the padding match their twin") {
+  for (const int64_t dilation : {5, 12}) {
+    const AxisChoices axis{9, {3}, {1}, {dilation}};
+    check_convs(kDirect, {.height = axis, .width = axis, .inputs = {200, 390}, .outputs = {3, 21}}, 6);
+  }
+}
+
 TEST_CASE("long 1-D convolutions match their twin") {
   check_convs(kDirect,
               {.width = {900, {16, 101, 400}, {1, 2, 64}, {1, 1, 3}}, .inputs = {1, 1, 2}, .outputs = {1, 4, 18}}, 30);

@@ -20,8 +20,9 @@ int64_t depth_of(const ConvParams& params) { return group_inputs(params) * tap_c
 // again for each block, which therefore takes as many rows as the cache holds inputs for.
 int64_t block_rows(const ConvParams& params) {
   const int64_t weights = larger(depth_of(params) * params.output_channels, 1);
-  const int64_t rows = weights <= kCachedFloats ? kCachedFloats / weights : kCachedFloats / group_inputs(params);
-  return smaller(larger(rows / kRowQuantum, 3), 9) * kRowQuantum;
+  const int64_t rows = weights <= kCachedFloats ? kCachedFloats / 2 / (params.input_channels + params.output_channels)
+                                                : smaller(kCachedFloats / group_inputs(params), 9 * kRowQuantum);
+  return smaller(larger(rows / kRowQuantum, 3), 18) * kRowQuantum;
 }
 
 void plan_tasks(ProductPlan& plan, int64_t parts, int threads) {

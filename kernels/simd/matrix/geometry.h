@@ -45,6 +45,12 @@ inline bool is_inside(int64_t position, int64_t length) {
   return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(length);
 }
 
+/// Asks for the cache line `offset` floats past `base`, which need not exist.
+MINIRT_INLINE void prefetch_line(const float* base, int64_t offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + (offset * sizeof(float));
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Calls `visit(index, pixels)` for each line of the window's taps in turn. `pixels` is the input line that it
 /// reads for output line `line`, or null in the padding.
 template <typename Visit>

@@ -13,6 +13,8 @@ struct Rows {
   int64_t segments = 1;
   int64_t length = 0;
   int64_t offset = 0;
+  /// What the starts in the padding point at, if there are any.
+  const float* zeros = nullptr;
 };
 
 /// Multiplies by one packed panel of `columns` columns. With `prefetch`, the memory after the panel is on its way

@@ -5,7 +5,9 @@ namespace minirt::kernels::MINIRT_ISA {
 namespace {
 
 // A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
-constexpr int64_t kSliceDepth = 320;
+constexpr int64_t kSliceDepth = 384;
+// So many rows take less time to multiply than the weights take to come from memory.
+constexpr int kFewRows = 3;
 
 // NEON multiplies by any one lane of a vector, so it loads a vector of each row where the others broadcast an element.
 #ifdef __aarch64__
@@ -42,6 +44,7 @@ template <int kHeight, int kWidth>
 class Tile {
  public:
   MINIRT_INLINE explicit Tile(const Slice& slice) {
+#pragma GCC unroll 4
     for (int v = 0; v < kWidth; ++v) {
       const Vec bias = slice.target.bias_at(v * kLanes, v + 1 < kWidth ? kLanes : slice.tail);
       for (int row = 0; row < kHeight; ++row) sums_[row][v] = bias;
@@ -49,16 +52,17 @@ class Tile {
     }
   }
 
-  MINIRT_INLINE void accumulate(const Slice& slice, int64_t first_row, std::uintptr_t& prefetch) {
+  MINIRT_INLINE void accumulate(const Slice& slice, int64_t first_row, int64_t segments, std::uintptr_t& prefetch) {
     const Rows& rows = slice.rows;
     const float* weight = slice.weight;
     const float* const* starts = rows.starts + first_row;
     const std::uintptr_t prefetch_step = slice.prefetch_step;
-    for (int64_t segment = rows.segments; segment > 0; --segment, starts += rows.count) {
+    for (; segments > 0; --segments, starts += rows.count) {
       const float* x[kHeight];
       for (int row = 0; row < kHeight; ++row) x[row] = starts[row];
       int64_t k = rows.offset;
       const int64_t last = k + rows.length - 1;
+      if constexpr (kHeight <= kFewRows) step_through_quarters(x, rows.length / 4, k, weight);
       for (; kMultipliesByLane && k + kLanes - 1 <= last; k += kLanes, weight += kLanes * kWidth * kLanes) {
         prefetch_for(kLanes, prefetch, prefetch_step);
         step_through_lanes(x, k, weight);
@@ -81,12 +85,14 @@ class Tile {
   MINIRT_INLINE void write(const Target& target, int64_t first_row, int64_t tail) {
     if (target.addend != nullptr) {
       const float* addend = target.addend + (first_row * target.addend_stride);
+#pragma GCC unroll 8
       for (int row = 0; row < kHeight; ++row, addend += target.addend_stride) {
         for (int v = 0; v + 1 < kWidth; ++v) sums_[row][v] += load(addend + (v * kLanes));
         sums_[row][kWidth - 1] += load_partial(addend + ((kWidth - 1) * kLanes), tail);
       }
     }
     if (target.clamps) {
+#pragma GCC unroll 8
       for (int row = 0; row < kHeight; ++row) {
         for (int v = 0; v < kWidth; ++v) sums_[row][v] = target.clamp(sums_[row][v]);
       }
@@ -104,6 +110,19 @@ class Tile {
   // A small tile would wait for its own sums, so it keeps those of the odd steps apart, from this row on.
   static constexpr int kOddRow = kHeight * kWidth <= 4 ? kHeight : 0;
 
+  // A few rows only wait for their weights, which arrive faster in four streams than in one.
+  MINIRT_INLINE void step_through_quarters(const float* const* x, int64_t quarter, int64_t& k, const float*& weight) {
+    for (int64_t i = 0; i < quarter; ++i) {
+#pragma GCC unroll 1
+      for (int64_t at = i; at < 2 * quarter; at += quarter) {
+        step(x, k + at, weight + (at * kWidth * kLanes), sums_);
+        step(x, k + at + (2 * quarter), weight + ((at + (2 * quarter)) * kWidth * kLanes), sums_ + kOddRow);
+      }
+    }
+    k += 4 * quarter;
+    weight += 4 * quarter * kWidth * kLanes;
+  }
+
   MINIRT_INLINE static void prefetch_for(int steps, std::uintptr_t& address, std::uintptr_t increment) {
     for (int i = 0; i < steps / 2 * prefetch_count(kWidth); ++i, address += increment) {
       __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
@@ -113,6 +132,7 @@ class Tile {
   MINIRT_INLINE static void step(const float* const* x, int64_t k, const float* weight, Vec (*sums)[kWidth]) {
     Vec w[kWidth];
     for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (v * kLanes));
+#pragma GCC unroll 8
     for (int row = 0; row < kHeight; ++row) {
       const Vec element(x[row][k]);
       for (int v = 0; v < kWidth; ++v) sums[row][v] = multiply_add(element, w[v], sums[row][v]);
@@ -135,12 +155,23 @@ class Tile {
   Vec sums_[kOddRow + kHeight][kWidth];
 };
 
+// Whether these rows are one segment of zeros. With a wide dilation, most taps of most tiles are.
+MINIRT_INLINE bool is_padding(const Rows& rows, int64_t first, int64_t count) {
+  for (int64_t row = first; row < first + count; ++row) {
+    if (rows.starts[row] != rows.zeros) [[likely]] {
+      return false;
+    }
+  }
+  return rows.segments == 1;
+}
+
 template <int kHeight, int kWidth>
 [[gnu::noinline]] void multiply_tiles(Slice& slice, int64_t first_row, int64_t tiles) {
   std::uintptr_t prefetch = slice.prefetch;
   for (; tiles > 0; --tiles, first_row += kHeight) {
+    const int64_t segments = is_padding(slice.rows, first_row, kHeight) ? 0 : slice.rows.segments;
     Tile<kHeight, kWidth> tile(slice);
-    tile.accumulate(slice, first_row, prefetch);
+    tile.accumulate(slice, first_row, segments, prefetch);
     tile.write(slice.target, first_row, slice.tail);
   }
   slice.prefetch = prefetch;
@@ -189,7 +220,7 @@ MINIRT_INLINE void multiply_slice_of(int64_t width, Slice& slice, bool prefetch)
 void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target, bool prefetch) {
   const int64_t width = divide_up(columns, kLanes);
   Slice slice{rows, panel, columns - ((width - 1) * kLanes), target, 0, 0};
-  if (rows.segments * rows.length <= kSliceDepth || rows.count == 1) {
+  if (rows.segments * rows.length <= kSliceDepth || rows.count <= kFewRows) {
     multiply_slice_of(width, slice, prefetch);
     return;
   }
@@ -200,8 +231,10 @@ void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, co
     const Range segments = piece(rows.segments, groups, group);
     for (int64_t part = 0; part < parts; ++part) {
       const Range depth = piece(rows.length, parts, part);
-      slice.rows = {rows.starts + (segments.begin * rows.count), rows.count, segments.size(), depth.size(),
-                    rows.offset + depth.begin};
+      slice.rows.starts = rows.starts + (segments.begin * rows.count);
+      slice.rows.segments = segments.size();
+      slice.rows.length = depth.size();
+      slice.rows.offset = rows.offset + depth.begin;
       slice.target.clamps = target.clamps && group + 1 == groups && part + 1 == parts;
       multiply_slice_of(width, slice, prefetch);
       slice.weight += segments.size() * depth.size() * width * kLanes;

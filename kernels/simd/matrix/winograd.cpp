@@ -97,6 +97,15 @@ class Block {
     return (((run.image * window_.height.output) + run.top + row) * window_.width.output) + column;
   }
 
+  // The hardware does not follow so many strided streams. A window's first two columns are in the one before it.
+  MINIRT_INLINE void prefetch_ahead(const float* const (&pixels)[kPoints], int64_t channel) const {
+    constexpr int kTilesAhead = 2;
+    for (int point = 0; point < kPoints; ++point) {
+      if (point % F::kPoints >= 2)
+        prefetch_line(pixels[point], channel + (kTilesAhead * kSide * window_.input_pixel_stride));
+    }
+  }
+
   // The last vector of channels overlaps the one before it.
   void transform_inputs(const Rows& windows) const {
     const int64_t channels = params_.input_channels;
@@ -106,6 +115,7 @@ class Block {
       for (int point = 0; point < kPoints; ++point) pixels[point] = windows.starts[(point * windows.count) + tile];
       for (int64_t next = 0; next < channels; next += kLanes) {
         const int64_t channel = smaller(next, channels - kLanes);
+        if (next % kLineFloats == 0) prefetch_ahead(pixels, channel);
         float* point = inputs_ + (tile * tile_stride_) + channel;
         transform_square<F::kPoints, F::kPoints, F::inputs>(
             [&](int row, int column) { return in_register(load(pixels[(row * F::kPoints) + column] + channel)); },

@@ -91,7 +91,8 @@ double cost_of(const kernels::Unary& function) {
 void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y) const {
   if (x.dtype != y.dtype || dtype_size(y.dtype) != sizeof(float)) return ReferenceBackend::copy(plan, x, y);
   const LoopNest loops = loops_over({y, x});
-  if (step(loops, 0) == 1 && (step(loops, 1) == 0 || step(loops, 1) == 1)) {
+  const std::optional<TransposingCopy> transposition = as_transposition(loops);
+  if (step(loops, 0) == 1 && step(loops, 1) >= 0 && step(loops, 1) <= (transposition ? 1 : 2)) {
     return plan.emit({kernel_name("copy")}, [=, kernel = isa_.vector.copy](RunContext& run) {
       const auto* source = reinterpret_cast<const float*>(run.bytes(x));
       auto* target = reinterpret_cast<float*>(run.bytes(y));
@@ -99,7 +100,6 @@ void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y)
                      [&](const Offsets& at, const Block& block) { kernel(block, source + at[1], target + at[0]); });
     });
   }
-  const std::optional<TransposingCopy> transposition = as_transposition(loops);
   if (!transposition) return ReferenceBackend::copy(plan, x, y);
   plan.emit({kernel_name("transpose")}, transposing_kernel(isa_.vector, *transposition, x, y));
 }
