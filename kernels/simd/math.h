@@ -96,9 +96,10 @@ MINIRT_INLINE Vec erf(Vec x) { return with_sign_of(bounded_expm1(log_erfc(magnit
 /// max(x, 0) - |x| * 2^t, where 2^t is the normal distribution's tail beyond |x|. The fit of t keeps the absolute error
 /// small, and reaches -127, which stands for 0, where |x| is cut off.
 MINIRT_INLINE Vec gelu(Vec x) {
-  const Vec size = at_most(magnitude(x), Vec(13.5F));
-  const Vec t = polynomial(size, -1.0F, -1.15112769F, -0.459001807F, -0.0531052486F, 0.00788569851F, -0.000711019815F,
-                           2.6574315e-05F);
+  const Vec cutoff(13.5F);
+  const Vec size = magnitude(at_most(x, cutoff));
+  const Vec t = polynomial(at_most(size, cutoff), -1.0F, -1.15112769F, -0.459001807F, -0.0531052486F, 0.00788569851F,
+                           -0.000711019815F, 2.6574315e-05F);
   const Vec shift(kRoundingShift + 127);
   const Vec shifted = t + shift;
   const Vec minus_fraction = polynomial(t - (shifted - shift), -1.0F, -0.693146978F, -0.24022242F, -0.0555073375F,

@@ -68,8 +68,10 @@ MINIRT_INLINE Vec load_partial(const float* source, int64_t count) {
 #if defined(__AVX512F__)
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), source);
 #elif defined(__AVX2__)
-  const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  return _mm256_maskload_ps(source, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes));
+  // A mask that is loaded, not computed, ties up no register with a constant.
+  if (__builtin_constant_p(count) && count == kLanes) return load(source);
+  static constexpr std::int32_t kMasks[2 * kLanes] = {-1, -1, -1, -1, -1, -1, -1, -1};
+  return _mm256_maskload_ps(source, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(kMasks + kLanes - count)));
 #else
   if (count >= 3) return count == 3 ? from_floats(Floats{source[0], source[1], source[2], 0}) : load(source);
   if (count == 2) return from_floats(Floats{source[0], source[1], 0, 0});

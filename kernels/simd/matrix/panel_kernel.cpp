@@ -172,7 +172,8 @@ template <int kHeight, int kWidth>
     const int64_t segments = is_padding(slice.rows, first_row, kHeight) ? 0 : slice.rows.segments;
     Tile<kHeight, kWidth> tile(slice);
     tile.accumulate(slice, first_row, segments, prefetch);
-    tile.write(slice.target, first_row, slice.tail);
+    // The mask for the tail is made anew, since no register is free to keep it.
+    tile.write(slice.target, first_row, opaque(slice.tail));
   }
   slice.prefetch = prefetch;
 }
