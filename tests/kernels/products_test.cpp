@@ -211,6 +211,18 @@ TEST_CASE("convolutions whose taps lie mostly in the padding match their twin") 
   }
 }
 
+TEST_CASE("an input that lies right behind the scratch memory is not taken for padding") {
+  for (const InstructionSet& isa : supported_instruction_sets()) {
+    const ProductPlan plan = isa.matrix.plan_conv(ConvMethod::Panels, {.input_channels = 1, .output_channels = 1}, 1);
+    alignas(64) float memory[64] = {};
+    alignas(64) const float packed[16] = {3};
+    memory[plan.scratch_size] = 2;
+    float y = 0;
+    plan.run(plan, {.x = memory + plan.scratch_size, .weight = packed, .y = &y}, memory, 0, plan.tasks.count);
+    CHECK(y == 6);
+  }
+}
+
 TEST_CASE("long 1-D convolutions match their twin") {
   check_convs(kDirect,
               {.width = {900, {16, 101, 400}, {1, 2, 64}, {1, 1, 3}}, .inputs = {1, 1, 2}, .outputs = {1, 4, 18}}, 30);

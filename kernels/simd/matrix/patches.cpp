@@ -32,7 +32,7 @@ Patches::Patches(const ConvParams& params, int64_t max_rows, Scratch& scratch, b
       copies_(
           scratch.take<float>(span_ == 1 ? 0 : edge_windows(window_.width, max_rows) * rows_.segments * rows_.length)) {
   rows_.starts = starts_;
-  rows_.zeros = zeros_;
+  rows_.zeros = zero_count_ > 0 ? zeros_ : nullptr;
   for (int64_t i = 0; zeros_ != nullptr && i < zero_count_; i += kLanes) store(zeros_ + i, Vec(0.0F));
 }
 
