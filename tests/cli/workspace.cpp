@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string& with_folders(const std::string& path) {
+std::string with_folders(const std::string& path) {
   fs::create_directories(fs::absolute(path).parent_path());
   return path;
 }

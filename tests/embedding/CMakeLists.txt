@@ -25,3 +25,4 @@ add_test(NAME embedding/c99_headers COMMAND ${CMAKE_C_COMPILER} -std=c99 ${stric
 
 add_test(NAME embedding/docs COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_docs.sh ${PROJECT_SOURCE_DIR}
                                      ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER})
+add_test(NAME embedding/layout COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 ${strict} ${CMAKE_CURRENT_SOURCE_DIR}/layout.cpp)

@@ -1,0 +1,37 @@
+// The sizes that built programs rely on, with libstdc++ on a 64-bit machine. It only has to compile.
+#include "minirt/graph.hpp"
+#include "minirt/minirt.h"
+#include "minirt/minirt.hpp"
+#include "minirt/plugin.h"
+
+#if defined(__GLIBCXX__) && defined(__LP64__) && !defined(_GLIBCXX_DEBUG)
+namespace minirt {
+
+// A new member of these goes at the end, and takes its bytes from `reserved`.
+static_assert(sizeof(ModelOptions) == 344);
+static_assert(sizeof(SessionOptions) == 104);
+static_assert(sizeof(OptimizeOptions) == 136);
+static_assert(sizeof(OptimizeReport) == 88);
+static_assert(sizeof(TensorInfo) == 168);
+static_assert(sizeof(GraphTensor) == 192);
+static_assert(sizeof(NodeInfo) == 272);
+static_assert(sizeof(OperatorInfo) == 168);
+static_assert(sizeof(Plan) == 104);
+static_assert(sizeof(PlanStep) == 216);
+
+// These never change.
+static_assert(sizeof(Error) == 40);
+static_assert(sizeof(NamedShape) == 56);
+static_assert(sizeof(NamedTensor) == 48);
+static_assert(sizeof(Attribute) == 72);
+static_assert(sizeof(Operation) == 112);
+static_assert(sizeof(OpsetInfo) == 40);
+static_assert(sizeof(PassInfo) == 72);
+static_assert(sizeof(SubgraphInfo) == 104);
+static_assert(sizeof(minirt_tensor) == 32);
+static_assert(sizeof(minirt_named_shape) == 24);
+static_assert(sizeof(minirt_string) == 16);
+static_assert(sizeof(minirt_attribute) == 56);
+
+}  // namespace minirt
+#endif
