@@ -10,13 +10,13 @@
 
 namespace minirt::kernels {
 
-inline constexpr std::uint8_t kSignBit = 0x80;
+inline constexpr std::uint8_t kByteSign = 0x80;
 
 /// A byte stands for the integer (byte ^ flip) - zero_point.
 struct ByteCoding {
   /// From 0 to 255.
   std::int32_t zero_point = 0;
-  /// kSignBit for int8, and 0 for uint8.
+  /// kByteSign for int8, and 0 for uint8.
   std::uint8_t flip = 0;
 };
 
@@ -42,6 +42,8 @@ struct IntegerProductParams {
   IntegerResult result = IntegerResult::Sums;
   /// A weight is the int8 `byte ^ weight_flip`.
   std::uint8_t weight_flip = 0;
+  /// Promises that IntegerProductData::weight_zero_point will be null.
+  bool weights_are_centred = false;
   /// From one output channel's weights to the next, and from one input channel's. Taps are adjacent.
   std::int64_t weight_column_stride = 0;
   std::int64_t weight_channel_stride = 0;

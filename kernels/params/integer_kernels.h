@@ -60,6 +60,8 @@ struct IntegerKernels {
   /// Computes the output lines [first, last), counted through all images.
   void (*resample)(const ByteResampling& params, const std::uint8_t* x, std::uint8_t* y, std::int64_t first,
                    std::int64_t last);
+  /// Turns three planes of `count` bytes into as many pixels.
+  void (*interleave_three)(const std::uint8_t* x, std::int64_t plane_stride, std::int64_t count, std::uint8_t* y);
 };
 
 }  // namespace minirt::kernels

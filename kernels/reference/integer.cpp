@@ -162,6 +162,10 @@ void resample_bytes(const ByteResampling& params, const uint8_t* x, uint8_t* y, 
   }
 }
 
+void interleave_three(const uint8_t* x, int64_t plane_stride, int64_t count, uint8_t* y) {
+  for (int64_t i = 0; i < 3 * count; ++i) y[i] = x[(i % 3 * plane_stride) + (i / 3)];
+}
+
 }  // namespace
 
 uint8_t to_byte(float number, const ByteTarget& target) {
@@ -171,8 +175,9 @@ uint8_t to_byte(float number, const ByteTarget& target) {
 }
 
 const IntegerKernels& integer_kernels() {
-  static constexpr IntegerKernels kTable{"reference",      nullptr,       plan_plain_product, quantize_block,
-                                         dequantize_block, look_up_block, combine_bytes,      resample_bytes};
+  static constexpr IntegerKernels kTable{"reference",    nullptr,          plan_plain_product,
+                                         quantize_block, dequantize_block, look_up_block,
+                                         combine_bytes,  resample_bytes,   interleave_three};
   return kTable;
 }
 

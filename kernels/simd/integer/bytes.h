@@ -95,20 +95,31 @@ MINIRT_INLINE Ints read_widened(const uint8_t* source) {
 #endif
 }
 
-/// 2 * kLanes bytes in 16 bits each, in such an order that zip_low() meets the first half of them and zip_high() the
-/// second.
-MINIRT_INLINE Shorts read_for_zipping(const uint8_t* source) {
+/// 2 * kLanes bytes, in 16 bits each.
+MINIRT_INLINE Shorts read_as_shorts(const uint8_t* source) {
 #if defined(__AVX512F__)
-  const __m512i order = _mm512_setr_epi64(0, 4, 1, 5, 2, 6, 3, 7);
-  return as<Shorts>(_mm512_permutexvar_epi64(order, _mm512_cvtepu8_epi16(read<__m256i>(source))));
+  return as<Shorts>(_mm512_cvtepu8_epi16(read<__m256i>(source)));
 #elif defined(__AVX2__)
-  const __m256i order = _mm256_setr_epi8(0, -1, 1, -1, 2, -1, 3, -1, 8, -1, 9, -1, 10, -1, 11, -1,  //
-                                         4, -1, 5, -1, 6, -1, 7, -1, 12, -1, 13, -1, 14, -1, 15, -1);
-  return as<Shorts>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(read<__m128i>(source)), order));
+  return as<Shorts>(_mm256_cvtepu8_epi16(read<__m128i>(source)));
 #elif defined(__aarch64__)
   return as<Shorts>(vmovl_u8(vld1_u8(source)));
 #else
   return as<Shorts>(_mm_unpacklo_epi8(_mm_cvtsi64_si128(read<int64_t>(source)), _mm_setzero_si128()));
+#endif
+}
+
+/// The same in such an order that zip_low() meets the first half of them and zip_high() the
+/// second.
+MINIRT_INLINE Shorts read_for_zipping(const uint8_t* source) {
+#if defined(__AVX512F__)
+  const __m512i order = _mm512_setr_epi64(0, 4, 1, 5, 2, 6, 3, 7);
+  return as<Shorts>(_mm512_permutexvar_epi64(order, as<__m512i>(read_as_shorts(source))));
+#elif defined(__AVX2__)
+  const __m256i order = _mm256_setr_epi8(0, -1, 1, -1, 2, -1, 3, -1, 8, -1, 9, -1, 10, -1, 11, -1,  //
+                                         4, -1, 5, -1, 6, -1, 7, -1, 12, -1, 13, -1, 14, -1, 15, -1);
+  return as<Shorts>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(read<__m128i>(source)), order));
+#else
+  return read_as_shorts(source);
 #endif
 }
 
@@ -153,10 +164,31 @@ MINIRT_INLINE Bits multiply_pairs(Shorts a, Shorts b) {
 }
 #endif
 
+/// Keeps the compiler from regrouping sums of vectors, which would spill them.
+template <typename Vector>
+MINIRT_INLINE Vector settled(Vector x) {
+#ifdef __x86_64__
+  asm volatile("" : "+v"(x));
+#else
+  asm volatile("" : "+w"(x));
+#endif
+  return x;
+}
+
+/// sums + x, in the register of `sums`. GCC would otherwise pick that of `x`, and copy the result back.
+MINIRT_INLINE Bits accumulate(Bits sums, Bits x) {
+#ifdef __AVX2__
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sums) : "v"(x));
+  return sums;
+#else
+  return settled(sums + x);
+#endif
+}
+
 /// sums + multiply_pairs(a, b), where each product fits 16 bits.
 MINIRT_INLINE Bits add_small_pairs(Bits sums, Shorts a, Shorts b) {
 #ifdef MINIRT_X86
-  return sums + multiply_pairs(a, b);
+  return accumulate(sums, multiply_pairs(a, b));
 #else
   return as<Bits>(vpadalq_s16(as<int32x4_t>(sums), as<int16x8_t>(a * b)));
 #endif

@@ -34,8 +34,8 @@ void pack_tap_pairs(const IntegerProductPlan& plan, const uint8_t* weight, uint8
        ++channel) {
     uint8_t* lane = packed + (channel / kPanelColumns * block_size) + (channel % kPanelColumns * 4);
     for (int64_t tap = 0; tap < taps; ++tap) {
-      const int biased = weight[(channel * params.weight_column_stride) + tap] ^ params.weight_flip ^ kSignBit;
-      write(lane + (tap / 2 * kStepBytes) + (tap % 2 * 2), static_cast<std::int16_t>(biased - kSignBit));
+      const int biased = weight[(channel * params.weight_column_stride) + tap] ^ params.weight_flip ^ kByteSign;
+      write(lane + (tap / 2 * kStepBytes) + (tap % 2 * 2), static_cast<std::int16_t>(biased - kByteSign));
     }
   }
 }
@@ -110,8 +110,8 @@ class Band {
           for_each_row<kStripPixels>([&](int pixel) MINIRT_INLINE_LAMBDA {
             const Shorts a = settled(read<Shorts>(first + (pixel * step)));
             const Shorts b = settled(read<Shorts>(second + (pixel * step)));
-            strip[pixel].half[0] = settled(strip[pixel].half[0] + multiply_pairs(zip_low(a, b), weights[tap]));
-            strip[pixel].half[1] = settled(strip[pixel].half[1] + multiply_pairs(zip_high(a, b), weights[tap + 1]));
+            strip[pixel].half[0] = accumulate(strip[pixel].half[0], multiply_pairs(zip_low(a, b), weights[tap]));
+            strip[pixel].half[1] = accumulate(strip[pixel].half[1], multiply_pairs(zip_high(a, b), weights[tap + 1]));
           });
         }
         for_each_row<kStripPixels>([&](int pixel) MINIRT_INLINE_LAMBDA {
@@ -201,8 +201,7 @@ bool suits_depthwise_kernel(const ConvParams& conv) {
   };
   // Absurd strides and dilations would stage mostly what is never read.
   constexpr double kMostStagedPixels = 1 << 20;
-  return is_depthwise(conv) && window.depth.input == 1 && window.depth.output == 1 && window.depth.kernel == 1 &&
-         window.depth.pad_begin == 0 && window.width.pad_begin >= 0 &&
+  return is_depthwise(conv) && is_planar(window) && window.width.pad_begin >= 0 &&
          reach(window.height, 1) * reach(window.width, window.width.output + kStripPixels) < kMostStagedPixels;
 }
 
@@ -225,10 +224,7 @@ IntegerProductPlan plan_depthwise(const IntegerProductParams& params, int thread
   plan.row_blocks =
       smaller(larger(divide_up(window.height.output, lines), divide_up(threads, window.batch)), window.height.output);
   plan.tasks = window.batch * plan.row_blocks * plan.column_blocks;
-
-  Scratch scratch;
-  const Band measured(plan, scratch);
-  plan.scratch_size = scratch.size() * int64_t{sizeof(float)};
+  plan.scratch_size = scratch_size_of<Band>(plan);
   return plan;
 }
 

@@ -109,6 +109,18 @@ MINIRT_INLINE void combine_pieces(const ByteArithmetic& params, const Block& blo
 
 }  // namespace
 
+void interleave_three(const uint8_t* __restrict x, int64_t plane_stride, int64_t count, uint8_t* __restrict y) {
+  const auto copy_pixel = [&](int64_t pixel) MINIRT_INLINE_LAMBDA {
+    y[3 * pixel] = x[pixel];
+    y[(3 * pixel) + 1] = x[plane_stride + pixel];
+    y[(3 * pixel) + 2] = x[(2 * plane_stride) + pixel];
+  };
+  // Compilers vectorize a loop more readily when they can see that it leaves no remainder.
+  const int64_t whole = count & -kVectorBytes;
+  for (int64_t pixel = 0; pixel < whole; ++pixel) copy_pixel(pixel);
+  for (int64_t pixel = whole; pixel < count; ++pixel) copy_pixel(pixel);
+}
+
 void quantize(const Block& block, const float* x, float scale, const ByteTarget& target, uint8_t* y) {
   const Encoder encode(target);
   const auto body = [&](uint8_t* piece, const float* source) MINIRT_INLINE_LAMBDA {

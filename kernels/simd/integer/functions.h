@@ -21,6 +21,24 @@ inline const uint8_t* end_of_input(const ConvParams& conv, const uint8_t* x) {
   return pixels == 0 ? x : x + ((pixels - 1) * window.input_pixel_stride) + conv.input_channels;
 }
 
+inline bool is_planar(const Window& window) {
+  return window.depth.input == 1 && window.depth.output == 1 && window.depth.kernel == 1 && window.depth.pad_begin == 0;
+}
+
+/// Threads finish together if each has several tasks. Consecutive ones with the same rows prepare them only once.
+inline int64_t column_blocks_for(int threads, int64_t row_tasks, int64_t panels) {
+  constexpr int64_t kTasksPerThread = 8;
+  return threads > 1 ? smaller(divide_up(threads * kTasksPerThread, row_tasks), panels) : 1;
+}
+
+/// In bytes, of what `Worker(plan, scratch)` takes.
+template <typename Worker>
+int64_t scratch_size_of(const IntegerProductPlan& plan) {
+  Scratch scratch;
+  const Worker worker(plan, scratch);
+  return scratch.size() * int64_t{sizeof(float)};
+}
+
 // multiply.cpp
 extern const PanelMultiplier kBasicMultiplier;
 
@@ -36,7 +54,8 @@ void spill_excess(const IntegerProductPlan& plan, uint8_t* packed);
 
 // patches.cpp
 /// For each of the output `pixels`, a row of all that its window holds of one group, tap after tap, with each byte
-/// xored with `flip`. The bytes after each row, up to a vector past the last one, are overwritten with anything.
+/// xored with `flip`. Up to a vector after each row is overwritten with anything, and the stride must leave room for
+/// that.
 void gather_patches(const ConvParams& conv, const IntegerProductData& data, int64_t group, Range pixels, uint8_t flip,
                     uint8_t* rows, int64_t row_stride);
 
@@ -53,7 +72,13 @@ bool is_depthwise(const ConvParams& conv);
 bool suits_depthwise_kernel(const ConvParams& conv);
 IntegerProductPlan plan_depthwise(const IntegerProductParams& params, int threads);
 
+// winograd.cpp
+bool weights_suit_winograd(const IntegerProductParams& params, const PanelMultiplier& multiplier);
+bool image_suits_winograd(const Window& window);
+IntegerProductPlan plan_winograd(const IntegerProductParams& params, int threads);
+
 // elementwise.cpp
+void interleave_three(const uint8_t* x, int64_t plane_stride, int64_t count, uint8_t* y);
 void quantize(const Block& block, const float* x, float scale, const ByteTarget& target, uint8_t* y);
 void dequantize(const Block& block, const uint8_t* x, ByteCoding coding, float scale, float* y);
 void look_up(const Block& block, const uint8_t* x, const uint8_t* table, uint8_t* y);

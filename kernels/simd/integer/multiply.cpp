@@ -13,8 +13,8 @@ struct Widening : NothingToFinish {
                                           RowSums (&tile)[kRows]) {
     for_each_row<kRows>([&](int row) MINIRT_INLINE_LAMBDA {
       const auto two = as<Shorts>(broadcast_four(x + (row * x_stride)));
-      tile[row].half[0] = settled(add_small_pairs(tile[row].half[0], two, left));
-      tile[row].half[1] = settled(add_small_pairs(tile[row].half[1], two, right));
+      tile[row].half[0] = add_small_pairs(tile[row].half[0], two, left);
+      tile[row].half[1] = add_small_pairs(tile[row].half[1], two, right);
     });
   }
 
@@ -37,12 +37,13 @@ MINIRT_INLINE Shorts multiply_bytes(Bytes x, Bytes weights) {
   return as<Shorts>(MINIRT_X86(maddubs_epi16)(as<Register>(x), as<Register>(weights)));
 }
 
-MINIRT_INLINE Bits add_widened(Bits sums, Shorts x) { return settled(sums + multiply_pairs(x, Shorts{} + 1)); }
+MINIRT_INLINE Bits add_widened(Bits sums, Shorts x) { return add_small_pairs(sums, x, Shorts{} + 1); }
 
 struct WithSpills {
   template <int kRows>
   MINIRT_INLINE static void finish(const PanelProduct& product, const uint8_t* x, RowSums (&tile)[kRows]) {
     const PanelHeader& header = *product.panel;
+    if (header.spills == 0) return;
     const uint8_t* spill = reinterpret_cast<const uint8_t*>(&header) + header.spills;
     const uint8_t* position = reinterpret_cast<const uint8_t*>(&header) + header.spill_positions;
 #pragma GCC unroll 2

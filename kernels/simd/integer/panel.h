@@ -30,6 +30,7 @@ struct alignas(64) PanelHeader {
 /// sums[row][column] = start[column] + the sum over the depth of x[row][position] * weight[position][column]
 struct PanelProduct {
   const PanelHeader* panel;
+  const std::uint8_t* steps;
   /// A multiple of 8.
   std::int64_t depth;
   std::int64_t rows;

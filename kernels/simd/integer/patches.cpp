@@ -1,6 +1,7 @@
 // Copies the windows of a convolution into the rows of a matrix.
 //
-// All writes are whole vectors and go from the first byte to the last, so what one writes too much the next mends.
+// All writes are whole vectors and go from the first byte of a row to the last, so what one writes too much the next
+// mends.
 #include "simd/integer/functions.h"
 
 namespace minirt::kernels::MINIRT_ISA::integer {
@@ -25,6 +26,19 @@ class PatchWriter {
     write(target, read<Bytes>(source) ^ flip_);
     for (int64_t at = kVectorBytes; at < count; at += kVectorBytes)
       write(target + at, read<Bytes>(source + at) ^ flip_);
+  }
+
+  /// `runs` of them, of `count` bytes each.
+  MINIRT_INLINE void copy_runs(uint8_t* target, int64_t target_stride, const uint8_t* source, int64_t source_stride,
+                               int64_t runs, int64_t count) const {
+    if (count > kVectorBytes) {
+      for (; runs > 0; --runs, target += target_stride, source += source_stride)
+        copy_overrunning(target, source, count);
+      return;
+    }
+#pragma GCC unroll 4
+    for (; runs > 0; --runs, target += target_stride, source += source_stride)
+      write(target, read<Bytes>(source) ^ flip_);
   }
 
   MINIRT_INLINE void copy(uint8_t* target, const uint8_t* source, int64_t count) const {
@@ -73,7 +87,7 @@ bool is_clear_of_padding(const WindowAxis& axis, int64_t output) {
   return input_position(axis, output, 0) >= 0 && input_position(axis, output, axis.kernel - 1) < axis.input;
 }
 
-void gather_line(const ConvParams& conv, const PatchWriter writer, const OutputLine& line, Range outputs, uint8_t* row,
+void gather_line(const ConvParams& conv, const PatchWriter writer, const OutputLine& line, Range outputs, uint8_t* rows,
                  int64_t row_stride) {
   const WindowAxis width = conv.window.width;
   const WindowAxis height = conv.window.height;
@@ -88,18 +102,23 @@ void gather_line(const ConvParams& conv, const PatchWriter writer, const OutputL
   const int64_t run = width.kernel * channels;
   const int64_t run_stride = has_runs && height.kernel > 1 ? height.dilation * width.input * pixel_stride : 0;
   const int64_t reach = ((height.kernel - 1) * run_stride) + run;
-  for (int64_t w = outputs.begin; w < outputs.end; ++w, row += row_stride) {
-    if (has_runs && is_clear_of_padding(width, w)) {
-      const uint8_t* source = line.image + (((first_line * width.input) + input_position(width, w, 0)) * pixel_stride);
-      if (writer.may_overrun(source + reach)) {
-        for (int64_t kh = 0; kh < height.kernel; ++kh) {
-          writer.copy_overrunning(row + (kh * run), source + (kh * run_stride), run);
-        }
-        continue;
-      }
-    }
-    gather_window(conv, channels, writer, line, w, row);
+  const auto window_at = [&](int64_t w) {
+    return line.image + (((first_line * width.input) + input_position(width, w, 0)) * pixel_stride);
+  };
+  Range inner{has_runs ? outputs.begin : outputs.end, outputs.end};
+  while (inner.size() > 0 && !is_clear_of_padding(width, inner.begin)) ++inner.begin;
+  while (inner.size() > 0 &&
+         !(is_clear_of_padding(width, inner.end - 1) && writer.may_overrun(window_at(inner.end - 1) + reach))) {
+    --inner.end;
   }
+
+  const auto row_of = [&](int64_t w) { return rows + ((w - outputs.begin) * row_stride); };
+  for (int64_t w = outputs.begin; w < inner.begin; ++w) gather_window(conv, channels, writer, line, w, row_of(w));
+  for (int64_t kh = 0; kh < height.kernel && inner.size() > 0; ++kh) {
+    writer.copy_runs(row_of(inner.begin) + (kh * run), row_stride, window_at(inner.begin) + (kh * run_stride),
+                     width.stride * pixel_stride, inner.size(), run);
+  }
+  for (int64_t w = inner.end; w < outputs.end; ++w) gather_window(conv, channels, writer, line, w, row_of(w));
 }
 
 }  // namespace

@@ -8,9 +8,12 @@
 namespace minirt::kernels::MINIRT_ISA::integer {
 namespace {
 
-constexpr int64_t kMostBlockRows = 64;
-/// A block of rows stays in the second-level cache while the panels pass through.
-constexpr int64_t kMostBlockBytes = int64_t{256} << 10;
+/// Short rows stay in the first-level cache with their results, and long ones in the second while the panels pass.
+int64_t block_rows_for(const ConvParams& conv) {
+  const int64_t depth = larger(padded_depth(conv), 1);
+  const int64_t in_first_level = (int64_t{28} << 10) / (depth + group_outputs(conv) + kStepBytes);
+  return smaller(larger(in_first_level, 64), (int64_t{256} << 10) / depth);
+}
 
 int64_t row_tiles(const IntegerProductPlan& plan) {
   return divide_up(output_pixels(plan.params.conv.window), plan.multiplier->tile_rows);
@@ -24,9 +27,9 @@ class RowBlock {
         multiplier_(*plan.multiplier),
         depth_(group_inputs(conv_) * tap_count(conv_.window)),
         // Rows that lie a power of two apart would compete for one set of the cache.
-        stride_(depth_ > kVectorBytes ? round_up(depth_, 64) | 64 : padded_depth(conv_)) {
+        stride_(round_up(depth_ + kVectorBytes, 64) | 64) {
     const int64_t rows = divide_up(row_tiles(plan), plan.row_blocks) * multiplier_.tile_rows;
-    const int64_t size = (rows * stride_) + (2 * kVectorBytes);
+    const int64_t size = rows * stride_;
     sums_ = scratch.take<uint32_t>((rows + 1) * kPanelColumns);
     row_sums_ = scratch.take<uint32_t>(rows);
     patches_ = scratch.take<uint8_t>(size);
@@ -39,7 +42,7 @@ class RowBlock {
     group_ = group;
     pixels_ = pixels;
     is_widened_ = false;
-    const uint8_t flip = data.x_coding.flip ^ (multiplier_.takes_signed_rows ? kSignBit : 0);
+    const uint8_t flip = data.x_coding.flip ^ (multiplier_.takes_signed_rows ? kByteSign : 0);
     if (flip == 0 && depth_ % kDepthUnit == 0 && is_pointwise(conv_.window)) {
       x_stride_ = conv_.window.input_pixel_stride;
       x_ = data.x + (pixels.begin * x_stride_) + (group * depth_);
@@ -69,8 +72,8 @@ class RowBlock {
     const auto* header = reinterpret_cast<const PanelHeader*>(panel);
     const bool widens = header->method == PanelMethod::Widening;
     if (widens && !is_widened_) widen();
-    multiplier_.multiply({header, round_up(depth_, kDepthUnit), pixels_.size(), widens ? even_ : x_,
-                          widens ? stride_ : x_stride_, odd_ - even_, start, sums_, next_panel});
+    multiplier_.multiply({header, panel + kStepsOffset, round_up(depth_, kDepthUnit), pixels_.size(),
+                          widens ? even_ : x_, widens ? stride_ : x_stride_, odd_ - even_, start, sums_, next_panel});
 
     for (int64_t row = 0; data.weight_zero_point != nullptr && row < pixels_.size(); ++row) {
       for (int64_t half = 0; half < 2; ++half) {
@@ -106,7 +109,7 @@ class RowBlock {
   }
 
   void add_up_rows() {
-    const uint8_t flip = multiplier_.takes_signed_rows ? kSignBit : 0;
+    const uint8_t flip = multiplier_.takes_signed_rows ? kByteSign : 0;
     for (int64_t row = 0; row < pixels_.size(); ++row) {
       Bits sums{};
       for_each_vector_of(row, flip, [&](int64_t /*at*/, Bytes x) {
@@ -168,24 +171,19 @@ void run_panels(const IntegerProductPlan& plan, const IntegerProductData& data, 
 IntegerProductPlan plan_product(const IntegerProductParams& params, const PanelMultiplier* multiplier, int threads) {
   const ConvParams& conv = params.conv;
   if (suits_depthwise_kernel(conv)) return plan_depthwise(params, threads);
+  const bool may_use_winograd = weights_suit_winograd(params, *multiplier);
+  if (may_use_winograd && image_suits_winograd(conv.window)) return plan_winograd(params, threads);
   IntegerProductPlan plan{.name = "panels",
                           .params = params,
                           .run = run_panels,
-                          .packing_depends_on_shape = is_depthwise(conv),
+                          .packing_depends_on_shape = may_use_winograd || is_depthwise(conv),
                           .multiplier = multiplier};
   plan_panel_packing(plan);
 
-  const int64_t block_rows = smaller(kMostBlockRows, kMostBlockBytes / larger(padded_depth(conv), 1));
-  plan.row_blocks = divide_up(row_tiles(plan), larger(block_rows / multiplier->tile_rows, 1));
-  // Threads finish together if each has several tasks. Those of one block of rows share its patches.
-  constexpr int64_t kTasksPerThread = 8;
-  const int64_t wanted = threads > 1 ? threads * kTasksPerThread : 1;
-  plan.column_blocks = smaller(divide_up(wanted, plan.row_blocks * conv.groups), group_panels(conv));
+  plan.row_blocks = divide_up(row_tiles(plan), larger(block_rows_for(conv) / multiplier->tile_rows, 1));
+  plan.column_blocks = column_blocks_for(threads, plan.row_blocks * conv.groups, group_panels(conv));
   plan.tasks = plan.row_blocks * conv.groups * plan.column_blocks;
-
-  Scratch scratch;
-  const RowBlock measured(plan, scratch);
-  plan.scratch_size = scratch.size() * int64_t{sizeof(float)};
+  plan.scratch_size = scratch_size_of<RowBlock>(plan);
   return plan;
 }
 

@@ -15,17 +15,6 @@ inline constexpr int64_t kDepthUnit = 2 * kStepDepth;
 inline constexpr int64_t kColumnSumsOffset = sizeof(PanelHeader);
 inline constexpr int64_t kStepsOffset = kColumnSumsOffset + larger(kStepBytes, 64);
 
-/// Keeps the compiler from regrouping sums of vectors, which would spill the tile.
-template <typename Vector>
-MINIRT_INLINE Vector settled(Vector x) {
-#ifdef __x86_64__
-  asm volatile("" : "+v"(x));
-#else
-  asm volatile("" : "+w"(x));
-#endif
-  return x;
-}
-
 /// The sums of one row.
 struct RowSums {
   Bits half[2];
@@ -45,7 +34,6 @@ MINIRT_INLINE void for_each_row(const Body& body) {
 template <typename Method, int kRows>
 [[gnu::noinline]] void multiply_tiles(const PanelProduct& shared, int64_t first = 0) {
   const PanelProduct product = shared;
-  const auto* steps = reinterpret_cast<const uint8_t*>(product.panel) + kStepsOffset;
   const uint8_t* ahead = product.next_panel;
   // The next panel is fetched a little in each pass over this one.
   const int64_t pace = product.rows >= 8 * kRows ? kStepBytes / 4 : kStepBytes / 2;
@@ -55,7 +43,7 @@ template <typename Method, int kRows>
       tile[row] = {read<Bits>(product.start), read<Bits>(product.start + kLanes)};
     });
     const uint8_t* rows = product.x + (first * product.x_stride);
-    const uint8_t* weights = steps;
+    const uint8_t* weights = product.steps;
     for (const uint8_t* x = rows; x != rows + product.depth; x += kDepthUnit, weights += 2 * kStepBytes) {
       __builtin_prefetch(ahead, 0, 2);
       ahead += pace;

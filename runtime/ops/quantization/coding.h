@@ -39,7 +39,7 @@ const kernels::IntegerKernels& integer_kernels_for(const PrepareContext& node);
 const kernels::IntegerKernels& integer_kernels_for(const PrepareContext& node, const kernels::LoopNest& loops,
                                                    int inputs);
 
-constexpr std::uint8_t flip_of(DType dtype) { return dtype == DType::Int8 ? kernels::kSignBit : 0; }
+constexpr std::uint8_t flip_of(DType dtype) { return dtype == DType::Int8 ? kernels::kByteSign : 0; }
 
 /// A tensor's scale and zero point, which a kernel reads as it runs. Absent ones are 1 and 0.
 class Coding {

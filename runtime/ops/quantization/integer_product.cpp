@@ -48,7 +48,7 @@ class ColumnTerms {
     has_zero_points_ = false;
     for (int64_t column = 0; column < count_; ++column) {
       // The kernels take weights as signed.
-      zero_points_[column] = b_.bytes(run, column).zero_point - kernels::kSignBit;
+      zero_points_[column] = b_.bytes(run, column).zero_point - kernels::kByteSign;
       has_zero_points_ = has_zero_points_ || zero_points_[column] != 0;
       scales_[column] = a_scale * b_.scale(run, column) / y_scale;
       if (sums_bias != nullptr) bias_[column] = sums_bias[column * bias_step];
@@ -129,7 +129,15 @@ Operand pack_integer_weights(PrepareContext& node, const IntegerProductPlan& pla
 }  // namespace
 
 IntegerProductOperator::IntegerProductOperator(const NodeSpec& spec, const ProductSignature& signature)
-    : signature_(signature), epilogue_(read_epilogue(spec.attributes, signature.form)) {}
+    : signature_(signature), epilogue_(read_epilogue(spec.attributes, signature.form)) {
+  if (!spec.has_input(signature.b.zero_point)) {
+    weight_zero_point_ = 0;
+  } else if (const Tensor* given = spec.constant(signature.b.zero_point); given != nullptr && given->size() > 0) {
+    const std::byte* bytes = given->bytes();
+    if (std::count(bytes, bytes + given->size(), *bytes) == given->size())
+      weight_zero_point_ = static_cast<std::uint8_t>(*bytes);
+  }
+}
 
 void IntegerProductOperator::infer_types(InferContext& node) const {
   const auto& [a, b, y, bias, form] = signature_;
@@ -160,7 +168,8 @@ void IntegerProductOperator::arrange_constants(LayoutContext& node) const {
 void IntegerProductOperator::emit_products(PrepareContext& node, IntegerProducts products) const {
   products.params.conv.epilogue = epilogue_;
   products.params.result = result(node);
-  products.params.weight_flip = flip_of(products.b.dtype) ^ kernels::kSignBit;
+  products.params.weight_flip = flip_of(products.b.dtype) ^ kernels::kByteSign;
+  products.params.weights_are_centred = weight_zero_point_ == products.params.weight_flip;
   const Operand a = as_batch(products.a, products.is_conv);
   const Operand y = as_batch(products.y, products.is_conv);
   const int64_t count = matrix_count(y);

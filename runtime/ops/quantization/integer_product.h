@@ -1,6 +1,9 @@
 // What the convolutions and the matrix products of 8-bit tensors share.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "ops/nn/fusion.h"
 #include "ops/quantization/coding.h"
 
@@ -28,7 +31,7 @@ inline constexpr ProductSignature kFusedSignature{{0, 2, 3}, {1, 4, 5}, {kAbsent
 /// Products of one shape. Each operand has the batch axes of `y`, which are all but its last two; a convolution has
 /// none. The scales, zero points and bias of `b` run along the output channels.
 struct IntegerProducts {
-  /// Without the epilogue, the kind of result and `weight_flip`.
+  /// Without the epilogue, the kind of result, and what the weights' type and zero points decide.
   kernels::IntegerProductParams params;
   bool is_conv = true;
   Operand a;
@@ -55,6 +58,8 @@ class IntegerProductOperator : public Operator {
  private:
   ProductSignature signature_;
   kernels::Epilogue epilogue_;
+  /// Its byte, if that is fixed and the same for all output channels.
+  std::optional<std::uint8_t> weight_zero_point_;
 };
 
 }  // namespace minirt::runtime

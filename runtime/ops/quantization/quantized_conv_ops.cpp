@@ -5,6 +5,28 @@
 namespace minirt::runtime {
 namespace {
 
+/// Whether it is a picture as models are given it, which the general copy would be slow to make channels-last.
+bool is_in_planes(const Shape& shape, const Strides& strides) {
+  return shape[1] == 3 && ir::element_count(shape) > 0 && Layout::dense(shape.rank()).admits(shape, strides);
+}
+
+Operand interleaved(PrepareContext& node, const Operand& planes) {
+  Operand pixels = node.temporary(planes.dtype, planes.shape);
+  pixels.strides = packed_strides(planes.shape, Layout::channels_last(planes.rank()).order);
+  const int64_t count = ir::element_count(planes.shape.slice(2));
+  const kernels::IntegerKernels& table = integer_kernels_for(node);
+  node.emit({ir::text("interleave_", table.name)}, [=, &table](RunContext& run) {
+    for (int64_t first = 0; first < planes.size(); first += 3 * count) {
+      const std::uint8_t* x = byte_data(run, planes) + first;
+      std::uint8_t* y = byte_data(run, pixels) + first;
+      run.threads().parallel_for(count, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
+        table.interleave_three(x + begin, count, end - begin, y + (3 * begin));
+      });
+    }
+  });
+  return pixels;
+}
+
 class QuantizedConv final : public IntegerProductOperator {
  public:
   QuantizedConv(const NodeSpec& spec, const ProductSignature* signature)
@@ -23,12 +45,14 @@ class QuantizedConv final : public IntegerProductOperator {
 
   void arrange(LayoutContext& node) const override {
     arrange_constants(node);
-    node.read(0, Layout::channels_last(node.rank(0)));
+    node.read(0, is_in_planes(node.shape(0), node.strides(0)) ? Layout::dense(node.rank(0))
+                                                              : Layout::channels_last(node.rank(0)));
     node.write(0, Layout::channels_last(node.rank(0)));
   }
 
   void prepare(PrepareContext& node) const override {
-    const Operand x = node.input(0);
+    Operand x = node.input(0);
+    if (is_in_planes(x.shape, x.strides)) x = interleaved(node, x);
     const Operand weight = node.input(inputs().b.values);
     const Operand y = node.output(0);
     const kernels::ConvParams conv{.window = make_window(conv_.geometry(node, inputs().b.values).axes, x, y),

@@ -1,0 +1,242 @@
+// The integer convolutions and matrix products give the bits of the plain loops, whatever the weights.
+#include <cmath>
+#include <string_view>
+
+#include "integer_support.h"
+#include "simd/integer/panel.h"
+
+namespace minirt::test {
+namespace {
+
+using kernels::IntegerKernels;
+using kernels::IntegerProductParams;
+using kernels::IntegerProductPlan;
+using kernels::IntegerResult;
+using kernels::PanelMethod;
+using kernels::WindowAxis;
+
+WindowAxis random_axis(Random& random, int64_t most_outputs) {
+  WindowAxis axis{.output = random.integer(1, most_outputs),
+                  .kernel = one_of(random, {1, 2, 3, 3, 5}),
+                  .stride = one_of(random, {1, 1, 2, 3}),
+                  .dilation = one_of(random, {1, 1, 1, 2})};
+  const int64_t reach = ((axis.output - 1) * axis.stride) + ((axis.kernel - 1) * axis.dilation) + 1;
+  axis.pad_begin = random.integer(0, std::min<int64_t>(reach - 1, 3));
+  axis.input = std::max<int64_t>(reach - axis.pad_begin + random.integer(-2, 1), 1);
+  return axis;
+}
+
+/// With weights in ONNX's order.
+IntegerProductParams conv_of(Random& random, kernels::Window window, int64_t groups, int64_t inputs, int64_t outputs) {
+  window.input_pixel_stride = (groups * inputs) + one_of(random, {0, 0, 3});
+  window.output_pixel_stride = (groups * outputs) + one_of(random, {0, 0, 5});
+  const int64_t taps = window.depth.kernel * window.height.kernel * window.width.kernel;
+  return {.conv = {window, groups, groups * inputs, groups * outputs},
+          .result = one_of(random, {IntegerResult::Sums, IntegerResult::Floats, IntegerResult::Bytes}),
+          .weight_flip = one_of<std::uint8_t>(random, {0, kernels::kByteSign}),
+          .weight_column_stride = inputs * taps,
+          .weight_channel_stride = taps};
+}
+
+IntegerProductParams matmul_of(Random& random, int64_t rows, int64_t depth, int64_t columns) {
+  return conv_of(random, {.width = {.input = rows, .output = rows}}, 1, depth, columns);
+}
+
+int64_t weight_count(const IntegerProductParams& params) {
+  const kernels::Window& window = params.conv.window;
+  return params.conv.output_channels * params.conv.input_channels / params.conv.groups * window.depth.kernel *
+         window.height.kernel * window.width.kernel;
+}
+
+/// Bell-shaped, as trained weights are.
+Bytes weights_with_spread(Random& random, const IntegerProductParams& params, float deviation) {
+  Bytes weights(weight_count(params));
+  for (std::uint8_t& weight : weights) {
+    const float bell = deviation * (random.real() + random.real() + random.real());
+    weight = static_cast<std::uint8_t>(std::clamp(static_cast<int>(bell), -128, 127)) ^ params.weight_flip;
+  }
+  return weights;
+}
+
+/// Each spread favours another method.
+Bytes random_weights(Random& random, const IntegerProductParams& params) {
+  if (random.chance(0.3F)) return random_bytes(random, weight_count(params));
+  return weights_with_spread(random, params, one_of(random, {10.0F, 22.0F, 30.0F, 40.0F}));
+}
+
+Bytes pack_with(const IntegerProductPlan& plan, const Bytes& weights) {
+  const GuardedBytes source(weights);
+  const GuardedBytes packed(plan.packed_size);
+  for (int64_t task = plan.pack_tasks; task-- > 0;) plan.pack(plan, source.data(), packed.data(), task, task + 1);
+  if (plan.finish_packing != nullptr) plan.finish_packing(plan, packed.data());
+  return packed.contents();
+}
+
+/// With `brightest`, every input is 255, which is the worst case for 16-bit sums.
+void check_product(const IntegerKernels& table, Random& random, const IntegerProductParams& params,
+                   const Bytes& weights, bool brightest = false) {
+  const kernels::ConvParams& conv = params.conv;
+  const kernels::Window& window = conv.window;
+  const int64_t inputs = window.batch * window.depth.input * window.height.input * window.width.input;
+  const int64_t outputs = window.batch * window.depth.output * window.height.output * window.width.output;
+  const int64_t x_size = span_of(inputs, window.input_pixel_stride, conv.input_channels);
+  const kernels::ByteCoding coding{brightest ? 0 : random_coding(random).zero_point, random_coding(random).flip};
+  const GuardedBytes x(brightest ? Bytes(x_size, 255 ^ coding.flip) : random_bytes(random, x_size));
+
+  const int64_t listed = conv.output_channels + kernels::kColumnSlack;
+  const float typical =
+      0.02F / std::sqrt(static_cast<float>(weight_count(params) + 1) / static_cast<float>(conv.output_channels));
+  const std::vector<float> scales = random.reals(listed, typical / 4, typical);
+  const std::vector<float> addends = random.reals(listed, -20, 20);
+  std::vector<std::int32_t> bias(listed);
+  std::vector<std::int32_t> zero_points(listed);
+  for (std::int32_t& number : bias) number = static_cast<std::int32_t>(random.integer(-9000, 9000));
+  for (std::int32_t& number : zero_points) number = random_bytes(random, 1)[0] - 128;
+  kernels::IntegerProductData data{
+      .x = x.data(),
+      .x_coding = coding,
+      .weight_zero_point = !params.weights_are_centred && random.chance(0.4F) ? zero_points.data() : nullptr,
+      .bias = bias.data(),
+      .scale = scales.data(),
+      .addend = addends.data(),
+      .target = random_target(random)};
+
+  const int threads = one_of(random, {1, 2, 5});
+  const int64_t element_size = params.result == IntegerResult::Bytes ? 1 : 4;
+  const int64_t y_size = span_of(outputs, window.output_pixel_stride, conv.output_channels) * element_size;
+  check_same_bytes(table, y_size, [&](const IntegerKernels& kernels, std::uint8_t* y) {
+    const IntegerProductPlan plan = kernels.plan_product(params, kernels.multiplier, threads);
+    const GuardedBytes packed(pack_with(plan, weights));
+    const GuardedBytes scratch(plan.scratch_size);
+    data.weight = packed.data();
+    data.y = y;
+    plan.run(plan, data, scratch.data(), plan.tasks / 3, plan.tasks);
+    plan.run(plan, data, scratch.data(), 0, plan.tasks / 3);
+  });
+}
+
+void check_product(const IntegerKernels& table, Random& random, const IntegerProductParams& params) {
+  check_product(table, random, params, random_weights(random, params));
+}
+
+TEST_CASE("integer matrix products") {
+  on_every_table(60, [](const IntegerKernels& table, Random& random) {
+    const int64_t depth =
+        one_of(random, {int64_t{0}, int64_t{24}, int64_t{200}, awkward_length(random), awkward_length(random)});
+    IntegerProductParams params = matmul_of(random, awkward_length(random), depth, awkward_length(random));
+    if (random.chance(0.5F)) {
+      params.weight_column_stride = 1;
+      params.weight_channel_stride = params.conv.output_channels;
+    }
+    check_product(table, random, params);
+  });
+}
+
+TEST_CASE("integer convolutions") {
+  on_every_table(80, [](const IntegerKernels& table, Random& random) {
+    kernels::Window window{
+        .batch = random.integer(1, 2), .height = random_axis(random, 6), .width = random_axis(random, 9)};
+    if (random.chance(0.15F)) window.depth = random_axis(random, 2);
+    const int64_t inputs = one_of(random, {1, 3, 3, 4, 8, 19, 36});
+    check_product(table, random,
+                  conv_of(random, window, one_of(random, {1, 1, 1, 3}), inputs, one_of(random, {1, 7, 16, 35})));
+  });
+}
+
+TEST_CASE("integer depthwise convolutions") {
+  on_every_table(60, [](const IntegerKernels& table, Random& random) {
+    const kernels::Window window{
+        .batch = random.integer(1, 2), .height = random_axis(random, 9), .width = random_axis(random, 13)};
+    const IntegerProductParams params =
+        conv_of(random, window, awkward_length(random) + 1, 1, one_of(random, {1, 1, 1, 3}));
+    CHECK(std::string_view(table.plan_product(params, table.multiplier, 1).name) == "depthwise");
+    check_product(table, random, params);
+  });
+}
+
+void check_takes_winograd(const IntegerKernels& table, const IntegerProductParams& params) {
+  CHECK(std::string_view(table.plan_product(params, table.multiplier, 1).name) == "winograd");
+}
+
+TEST_CASE("integer convolutions by Winograd's algorithm") {
+  on_every_table(12, [](const IntegerKernels& table, Random& random) {
+    if (table.multiplier->method != PanelMethod::Widening) return;
+    const auto axis = [&] {
+      const int64_t outputs = random.integer(14, 22);
+      return WindowAxis{
+          .input = outputs + random.integer(-1, 2), .output = outputs, .kernel = 3, .pad_begin = random.integer(0, 2)};
+    };
+    IntegerProductParams params = conv_of(random, {.batch = random.integer(1, 2), .height = axis(), .width = axis()}, 1,
+                                          one_of(random, {32, 36, 44}), one_of(random, {3, 16, 21}));
+    params.weights_are_centred = true;
+    check_takes_winograd(table, params);
+    check_product(table, random, params, random_bytes(random, weight_count(params)));
+  });
+}
+
+TEST_CASE("Winograd's algorithm is exact for the largest sums that it is given") {
+  on_every_table(1, [](const IntegerKernels& table, Random& random) {
+    if (table.multiplier->method != PanelMethod::Widening) return;
+    const auto conv_with = [&](int64_t channels) {
+      IntegerProductParams params = conv_of(random, {.height = {14, 12, 3}, .width = {18, 16, 3}}, 1, channels, 1);
+      params.result = IntegerResult::Sums;
+      params.weights_are_centred = true;
+      return params;
+    };
+    const IntegerProductParams params = conv_with(1824);
+    check_takes_winograd(table, params);
+    check_product(table, random, params, Bytes(weight_count(params), 0x80 ^ params.weight_flip), true);
+    CHECK(std::string_view(table.plan_product(conv_with(1828), table.multiplier, 1).name) == "panels");
+  });
+}
+
+TEST_CASE("integer products apply their epilogue") {
+  const kernels::Unary requant{kernels::UnaryOp::Requant, 23.5F, 3};
+  on_every_table(6, [&](const IntegerKernels& table, Random& random) {
+    IntegerProductParams params = matmul_of(random, 7, 40, awkward_length(random));
+    params.result = IntegerResult::Sums;
+    params.conv.epilogue = {requant};
+    check_product(table, random, params);
+    params.result = IntegerResult::Floats;
+    params.conv.epilogue = {{kernels::UnaryOp::Clip, -30, 60}, requant};
+    check_product(table, random, params);
+  });
+}
+
+TEST_CASE("16-bit sums never saturate, on either side of what they hold") {
+  on_every_table(4, [](const IntegerKernels& table, Random& random) {
+    for (const int weight : {32, 33, 64, 65, 127, -32, -33, -64, -65, -128}) {
+      // In some of the steps only, or else the whole panel would be widened.
+      for (const int64_t period : {8, 64}) {
+        IntegerProductParams params = matmul_of(random, 5, 256, 19);
+        params.result = IntegerResult::Sums;
+        Bytes weights(weight_count(params));
+        for (int64_t i = 0; i < std::ssize(weights); ++i)
+          weights[i] = (i % period < 8 ? weight : 1) ^ params.weight_flip;
+        check_product(table, random, params, weights, true);
+      }
+    }
+  });
+}
+
+TEST_CASE("the spread of the weights decides how a panel is multiplied") {
+  for (const IntegerKernels& table : kernels::supported_integer_kernels()) {
+    if (std::string_view(table.name) != "avx2") continue;
+    Random random(1);
+    const IntegerProductParams params = matmul_of(random, 4, 1024, 16);
+    const auto header_for = [&](float deviation) {
+      const Bytes packed =
+          pack_with(table.plan_product(params, table.multiplier, 1), weights_with_spread(random, params, deviation));
+      kernels::PanelHeader header;
+      std::copy_n(packed.begin(), sizeof header, reinterpret_cast<std::uint8_t*>(&header));
+      return std::pair(header.method, header.spill_counts[0] + header.spill_counts[1] > 0);
+    };
+    CHECK(header_for(10) == std::pair(PanelMethod::Quads, false));
+    CHECK(header_for(23) == std::pair(PanelMethod::Quads, true));
+    CHECK(header_for(38) == std::pair(PanelMethod::Pairs, true));
+    CHECK(header_for(80) == std::pair(PanelMethod::Widening, false));
+  }
+}
+
+}  // namespace
+}  // namespace minirt::test
