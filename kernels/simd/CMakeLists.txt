@@ -37,7 +37,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # GCC 12 warns about the deliberately undefined registers in its own AVX-512 intrinsics.
   set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
              "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized$<SEMICOLON>-Wno-maybe-uninitialized>")
-  minirt_add_instruction_set(sse2 -msse2)
+  # Without a fused multiply-add, GCC would hold products back until the sums no longer fit.
+  minirt_add_instruction_set(sse2 -msse2 $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
   minirt_add_instruction_set(avx2 ${avx2})
   minirt_add_instruction_set(avx512 ${avx512})
   minirt_add_dot_product(avx2_vnni ${avx2} -mavxvnni)

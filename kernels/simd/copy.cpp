@@ -167,6 +167,10 @@ void copy_rows(const Block& block, const float* x, float* y) {
   }
 }
 
+void widen_bytes(const std::uint8_t* __restrict x, std::uint8_t most, float* __restrict y, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) y[i] = x[i] < most ? x[i] : most;
+}
+
 void transpose_planes(const Transposition& shape, const float* x, float* y) {
   const PlaneKernel kernel = choose_kernel(shape);
   for (int64_t plane = 0; plane < shape.planes; ++plane) {

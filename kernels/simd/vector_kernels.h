@@ -79,6 +79,9 @@ struct VectorKernels {
   void (*copy)(const Block& block, const float* x, float* y);
   void (*transpose)(const Transposition& shape, const float* x, float* y);
 
+  /// y[i] = min(x[i], most): 255 converts pixels, and 1 booleans.
+  void (*widen_bytes)(const std::uint8_t* x, std::uint8_t most, float* y, std::int64_t count);
+
   /// y[row][column] = function(x[row][column]). Strides are those of rows.
   void (*unary)(const Unary& function, const float* x, std::int64_t x_stride, float* y, std::int64_t y_stride,
                 std::int64_t rows, std::int64_t columns);

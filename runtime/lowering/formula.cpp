@@ -1,5 +1,7 @@
 // Joins the elementwise nodes that no epilogue has taken.
 
+#include <cmath>
+
 #include "lowering/rules.h"
 #include "ops/compound/attributes.h"
 #include "ops/math/unary.h"
@@ -51,6 +53,39 @@ bool may_be_as_large(const Value* part, const Value* whole) {
 }
 
 }  // namespace
+
+// Before: BatchNormalization(x, constants...)    After: Formula(x, gain, shift), which its neighbours can join.
+bool spell_out_batch_norm(Rewriter& graph, Node& norm) {
+  if (!is_built_in(graph, &norm, "BatchNormalization") || norm.outputs().size() != 1 || norm.inputs().size() != 5 ||
+      norm.attributes.get_bool("training_mode", false)) {
+    return false;
+  }
+  const ValueType& type = norm.input(0)->type;
+  if (type.dtype != DType::Float32 || !type.shape || type.shape->rank() < 2) return false;
+  std::vector<std::vector<double>> parameters;
+  for (std::size_t input = 1; input < norm.inputs().size(); ++input) {
+    const Tensor* tensor = Rewriter::constant(norm.input(input));
+    if (tensor == nullptr || tensor->shape() != Shape{(*type.shape)[1]}) return false;
+    parameters.push_back(tensor->to_doubles());
+  }
+  std::vector<double>& gains = parameters[0];
+  std::vector<double>& shifts = parameters[1];
+  for (std::size_t channel = 0; channel < gains.size(); ++channel) {
+    gains[channel] /= std::sqrt(parameters[3][channel] + norm.attributes.get_float("epsilon", 1e-5F));
+    shifts[channel] -= parameters[2][channel] * gains[channel];
+  }
+  Shape per_channel = Shape::filled(type.shape->rank() - 1, 1);
+  per_channel[0] = std::ssize(gains);
+  const auto constant = [&](const auto& numbers) {
+    return graph.add_constant(Tensor::from_doubles(DType::Float32, per_channel, numbers));
+  };
+  Attributes attributes{{kOperationAttribute, norm.op_type}};
+  write_formula(attributes,
+                {{}, {}, {Kind::Binary, kernels::BinaryOp::Mul}, {}, {Kind::Binary, kernels::BinaryOp::Add}});
+  graph.replace(norm, "Formula", {norm.input(0), constant(gains), constant(shifts)}, std::move(attributes),
+                kPrivateDomain);
+  return true;
+}
 
 // Before: Tanh(a * b) + c    After: Formula(a, b, c)
 bool fuse_elementwise(Rewriter& graph, Node& node) {

@@ -52,6 +52,7 @@ constexpr passes::Rule kFusions[] = {
 constexpr passes::Rule kTilings[] = {
     {"fuse_channel_gate", "Conv minirt.private.ConvFused", lowering::fuse_channel_gate},
     {"chain_convolutions", "Conv minirt.private.ConvFused", lowering::chain_convolutions},
+    {"fuse_elementwise", "BatchNormalization", lowering::spell_out_batch_norm},
     {"fuse_elementwise", "", lowering::fuse_elementwise},
 };
 

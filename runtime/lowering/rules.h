@@ -28,6 +28,7 @@ void allow_winograd(Rewriter& rewriter, ir::Graph& graph);
 
 bool fuse_channel_gate(Rewriter& graph, Node& node);
 bool chain_convolutions(Rewriter& graph, Node& node);
+bool spell_out_batch_norm(Rewriter& graph, Node& norm);
 bool fuse_elementwise(Rewriter& graph, Node& node);
 
 /// Whether the value is known to be computed in float32 on the CPU.

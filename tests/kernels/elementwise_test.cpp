@@ -73,6 +73,20 @@ TEST_CASE("copies of rows match the plain copy") {
   });
 }
 
+TEST_CASE("widened bytes match the plain conversion") {
+  on_every_instruction_set(20, [](const VectorKernels& simd, Random& random) {
+    std::vector<std::uint8_t> x(awkward_length(random));
+    for (std::uint8_t& byte : x) byte = random.chance(0.3F) ? 0 : random.integer(1, 255);
+    const bool as_booleans = random.chance(0.5F);
+    std::vector<float> expected(x.size(), kNan);
+    const GuardedFloats y(expected);
+    reference::convert({1, std::ssize(x), {}, {1, 1}}, as_booleans ? DType::Bool : DType::UInt8,
+                       reinterpret_cast<const std::byte*>(x.data()), DType::Float32, bytes(expected));
+    simd.widen_bytes(x.data(), as_booleans ? 1 : 255, y.data(), std::ssize(x));
+    CHECK(difference(y, expected, 0) == "");
+  });
+}
+
 TEST_CASE("transpositions match the plain copy") {
   on_every_instruction_set(400, [](const VectorKernels& simd, Random& random) {
     kernels::Transposition shape{2, awkward_length(random), awkward_length(random)};

@@ -82,6 +82,20 @@ Kernel transposing_kernel(const kernels::VectorKernels& vector, const Transposin
 /// Rough cycles for each element.
 constexpr double kStreamingCost = 0.3;
 
+Kernel widening_kernel(const kernels::VectorKernels& vector, const LoopNest& loops, const Operand& x,
+                       const Operand& y) {
+  return [&vector, loops, x, y](RunContext& run) {
+    const auto* source = reinterpret_cast<const std::uint8_t*>(run.bytes(x));
+    auto* target = run.data<float>(y);
+    for_each_block(run.threads(), loops, kStreamingCost, [&](const Offsets& at, const Block& block) {
+      for (int64_t row = 0; row < block.rows; ++row) {
+        vector.widen_bytes(source + at[1] + (row * block.row_stride[1]), x.dtype == DType::Bool ? 1 : UINT8_MAX,
+                           target + at[0] + (row * block.row_stride[0]), block.columns);
+      }
+    });
+  };
+}
+
 double cost_of(const kernels::Unary& function) {
   return function.op <= kernels::UnaryOp::HardSwish ? kStreamingCost : 1.2;
 }
@@ -89,8 +103,12 @@ double cost_of(const kernels::Unary& function) {
 }  // namespace
 
 void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y) const {
-  if (x.dtype != y.dtype || dtype_size(y.dtype) != sizeof(float)) return ReferenceBackend::copy(plan, x, y);
   const LoopNest loops = loops_over({y, x});
+  const bool widens = y.dtype == DType::Float32 && (x.dtype == DType::UInt8 || x.dtype == DType::Bool);
+  if (widens && step(loops, 0) == 1 && step(loops, 1) == 1) {
+    return plan.emit({kernel_name("widen")}, widening_kernel(isa_.vector, loops, x, y));
+  }
+  if (x.dtype != y.dtype || dtype_size(y.dtype) != sizeof(float)) return ReferenceBackend::copy(plan, x, y);
   const std::optional<TransposingCopy> transposition = as_transposition(loops);
   if (step(loops, 0) == 1 && step(loops, 1) >= 0 && step(loops, 1) <= (transposition ? 1 : 2)) {
     return plan.emit({kernel_name("copy")}, [=, kernel = isa_.vector.copy](RunContext& run) {

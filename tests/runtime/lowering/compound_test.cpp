@@ -145,6 +145,16 @@ TEST_CASE("elementwise nodes run in one pass") {
   check_compound(ir::text("input x: float32[?,1]; input z: float32[?,?]", kTree), "Sub+Erf+Neg+Max+Mul+Min");
 }
 
+TEST_CASE("a batch normalization with constant statistics joins a formula") {
+  const auto check = [](std::string_view mean, std::string_view expected) {
+    check_compound(ir::text(mean, R"(; input x: float32[2,5,3,7]; const p: float32[5] = random
+      const v: float32[5] = random(0.5, 2); n = BatchNormalization(x, p, v, m, v); y = Relu(n); output y)"),
+                   expected);
+  };
+  check("const m: float32[5] = random", "BatchNormalization+Relu");
+  check("input m: float32[5]", "BatchNormalization Relu");
+}
+
 TEST_CASE("a formula leaves out shared, smaller and integer steps") {
   check_compound("input x: float32[4,5]; e = Exp(x); n = Neg(e); y = Sub(e, n); output y", "Exp Neg+Sub");
   check_compound("input x: float32[4,5]; input r: float32[5]; e = Exp(r); y = Sub(x, e); output y", "Exp Sub");
