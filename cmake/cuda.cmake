@@ -40,10 +40,27 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile for")
 endif()
 
+# A toolkit without the cross-compilation packages has headers that serve any host, but looks for them elsewhere, and
+# has no runtime for that host.
+set(MINIRT_CUDA_RUNTIME_DIR "" CACHE PATH "When cross-compiling, the folder of the target's libcudart_static.a")
+if(MINIRT_CUDA_RUNTIME_DIR)
+  file(REAL_PATH ${MINIRT_NVCC} nvcc)
+  cmake_path(SET headers NORMALIZE ${nvcc}/../../include)
+  string(APPEND CMAKE_CUDA_FLAGS_INIT " -I${headers} -I${headers}/cccl -L${MINIRT_CUDA_RUNTIME_DIR}")
+  set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS_INIT} $ENV{CUDAFLAGS}" CACHE STRING "Options for nvcc")
+  set(CUDAToolkit_INCLUDE_DIR ${headers} CACHE PATH "CUDA's headers")
+  foreach(library CUDA_CUDART CUDA_cudart_static_LIBRARY)
+    set(${library} ${MINIRT_CUDA_RUNTIME_DIR}/libcudart_static.a CACHE FILEPATH "CUDA's runtime")
+  endforeach()
+endif()
+
 set(CMAKE_CUDA_COMPILER ${MINIRT_NVCC} CACHE FILEPATH "The CUDA compiler")
 # The libraries name the runtime themselves, so that a project without the CUDA language can link them.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
+# CMake before 3.25.2 does not know that nvcc has C++20, which it asks of every target with an object of nvcc's.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit REQUIRED)
 
 # Static, so that the library loads on a machine that has no driver.
