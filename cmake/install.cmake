@@ -2,6 +2,29 @@
 
 include(CMakePackageConfigHelpers)
 
+# Sets `variable` to the files of an imported library and of all that it links to. pkg-config would take minutes to
+# find those of Abseil, which protobuf uses.
+function(minirt_files_behind variable library)
+  set(files "")
+  set(seen "")
+  set(pending ${library})
+  while(pending)
+    list(POP_FRONT pending library)
+    if(TARGET ${library} AND NOT library IN_LIST seen)
+      list(APPEND seen ${library})
+      get_target_property(type ${library} TYPE)
+      if(NOT type STREQUAL "INTERFACE_LIBRARY")
+        get_target_property(file ${library} LOCATION)
+        list(APPEND files ${file})
+      endif()
+      get_target_property(links ${library} INTERFACE_LINK_LIBRARIES)
+      string(REGEX MATCHALL "[A-Za-z0-9_]+::[A-Za-z0-9_-]+" links "${links}")
+      list(APPEND pending ${links})
+    endif()
+  endwhile()
+  set(${variable} ${files} PARENT_SCOPE)
+endfunction()
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/minirt)
 
 install(DIRECTORY include/minirt TYPE INCLUDE)
@@ -34,10 +57,8 @@ install(FILES ${PROJECT_BINARY_DIR}/minirt-config.cmake ${PROJECT_BINARY_DIR}/mi
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 # Requires.private would make even users of the shared library install protobuf's headers.
 set(pc_private_libraries -lprotobuf-lite)
-find_package(PkgConfig QUIET)
-if(Protobuf_CONFIG AND PKG_CONFIG_FOUND)
-  pkg_check_modules(MINIRT_PROTOBUF_PC QUIET protobuf-lite)
-  list(APPEND pc_private_libraries ${MINIRT_PROTOBUF_PC_LDFLAGS})
+if(Protobuf_CONFIG)
+  minirt_files_behind(pc_private_libraries protobuf::libprotobuf-lite)
 endif()
 if(MINIRT_CUDA)
   list(APPEND pc_private_libraries -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt)
