@@ -121,6 +121,7 @@ class DnnlBackend final : public Backend {
                   const Operand& bias, const Operand& y) const override {
     builtin_->group_norm(plan, params, x, scale, bias, y);
   }
+  void formula(PrepareContext& plan, const FormulaProblem& problem) const override { builtin_->formula(plan, problem); }
 
  private:
   /// oneDNN's fast kernels take no gaps, such as those in a part of a concatenation.
