@@ -4,6 +4,9 @@ get_property(parts GLOBAL PROPERTY MINIRT_PARTS)
 list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 
 add_library(minirt_static STATIC ${objects})
+if(MINIRT_OPERATORS)
+  list(FILTER objects EXCLUDE REGEX ":minirt_graph_api>")
+endif()
 add_library(minirt_shared SHARED ${objects})
 add_library(minirt_plugin INTERFACE)
 
@@ -34,6 +37,10 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(minirt_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                                LINK_DEPENDS ${exports})
 target_link_options(minirt_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+
+if(MINIRT_OPERATORS)
+  include(${CMAKE_CURRENT_LIST_DIR}/shrink.cmake)
+endif()
 
 if(MINIRT_DNNL)
   add_dependencies(minirt_static minirt_dnnl)

@@ -3,6 +3,21 @@ minirt_add_part(minirt_kernels ${sources})
 target_compile_options(minirt_kernels PRIVATE -O2 -ffp-contract=off)
 
 add_subdirectory(simd)
+
+# Each instruction set takes about 200 kB, so a reduced build has one unless it is told otherwise.
+string(REGEX MATCHALL "[^ ,;]+" wanted "${MINIRT_INSTRUCTION_SETS}")
+get_property(known GLOBAL PROPERTY MINIRT_INSTRUCTION_SETS)
+if(NOT wanted AND MINIRT_OPERATORS AND avx2 IN_LIST known)
+  set(wanted avx2)
+endif()
+foreach(isa ${wanted})
+  if(NOT isa IN_LIST known)
+    message(FATAL_ERROR "MINIRT_INSTRUCTION_SETS names '${isa}', which is not among those of this target: ${known}.")
+  endif()
+endforeach()
+list(JOIN wanted " " wanted)
+set_source_files_properties(simd/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS MINIRT_WANTED_SETS="${wanted}")
+
 if(MINIRT_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -1,11 +1,28 @@
 minirt_find_sources(sources *.cpp)
 list(FILTER sources EXCLUDE REGEX "/backends/(cuda|dnnl)/")
+set(graph_api ${sources})
+list(FILTER graph_api INCLUDE REGEX "/(api/graph[a-z_]*|plugins/info_attributes)\\.cpp$")
+list(REMOVE_ITEM sources ${graph_api})
 minirt_add_part(minirt_runtime ${sources})
 minirt_optimize_for_size(minirt_runtime)
 target_link_libraries(minirt_runtime PUBLIC minirt_graph minirt_kernels PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
+# What minirt/graph.hpp declares, which a reduced shared library leaves out.
+minirt_add_part(minirt_graph_api ${graph_api})
+minirt_optimize_for_size(minirt_graph_api)
+target_link_libraries(minirt_graph_api PRIVATE minirt_runtime)
+
 # The registry's list of operator tables: one for each ops/FOLDER/NAME_ops.cpp.
 minirt_find_sources(families ops/*_ops.cpp)
+set(selection "")
+if(MINIRT_OPERATORS)
+  string(REGEX MATCHALL "[^ ,;]+" operators "${MINIRT_OPERATORS}")
+  include(${PROJECT_SOURCE_DIR}/cmake/operators.cmake)
+  minirt_keep_families(families ${operators})
+  string(JOIN , selection ${operators})
+  set(selection ",${selection},")
+endif()
+file(CONFIGURE OUTPUT generated/selected_operators.inc CONTENT "\"${selection}\"\n")
 list(TRANSFORM families REPLACE ".*/([^/]+)\\.cpp" "MINIRT_FAMILY(\\1)\n")
 list(JOIN families "" families)
 file(CONFIGURE OUTPUT generated/operator_families.inc CONTENT "${families}")

@@ -35,6 +35,12 @@ MINIRT_DECLARE_DOT_PRODUCT(neon_dot)
 
 namespace {
 
+/// Whether MINIRT_INSTRUCTION_SETS has it. The linker drops the kernels of the others.
+consteval bool is_wanted(std::string_view isa) {
+  constexpr std::string_view kWanted = MINIRT_WANTED_SETS;
+  return kWanted.empty() || kWanted.find(isa) != std::string_view::npos;
+}
+
 // A table is fetched only once its instruction set is known to work, since even that function is compiled for it.
 std::vector<InstructionSet> detect_instruction_sets() {
   std::vector<InstructionSet> sets;
@@ -45,11 +51,11 @@ std::vector<InstructionSet> detect_instruction_sets() {
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
                           __builtin_cpu_supports("avx512vl");
-  if (has_avx512) sets.push_back({"avx512", avx512::matrix_kernels(), avx512::vector_kernels()});
-  if (has_avx2) sets.push_back({"avx2", avx2::matrix_kernels(), avx2::vector_kernels()});
-  sets.push_back({"sse2", sse2::matrix_kernels(), sse2::vector_kernels()});
+  if (is_wanted("avx512") && has_avx512) sets.push_back({"avx512", avx512::matrix_kernels(), avx512::vector_kernels()});
+  if (is_wanted("avx2") && has_avx2) sets.push_back({"avx2", avx2::matrix_kernels(), avx2::vector_kernels()});
+  if (is_wanted("sse2")) sets.push_back({"sse2", sse2::matrix_kernels(), sse2::vector_kernels()});
 #else
-  sets.push_back({"neon", neon::matrix_kernels(), neon::vector_kernels()});
+  if (is_wanted("neon")) sets.push_back({"neon", neon::matrix_kernels(), neon::vector_kernels()});
 #endif
   return sets;
 }
@@ -73,15 +79,15 @@ std::vector<IntegerKernels> detect_integer_kernels() {
   for (const InstructionSet& set : supported_instruction_sets()) {
 #ifdef __x86_64__
     const std::string_view name = set.name;
-    if (name == "avx512") {
+    if (is_wanted("avx512") && name == "avx512") {
       if (__builtin_cpu_supports("avx512vnni")) {
         add("avx512_vnni", avx512::integer_kernels(), &avx512_vnni::dot_multiplier());
       }
       add(set.name, avx512::integer_kernels());
-    } else if (name == "avx2") {
+    } else if (is_wanted("avx2") && name == "avx2") {
       if (has_avx_vnni()) add("avx2_vnni", avx2::integer_kernels(), &avx2_vnni::dot_multiplier());
       add(set.name, avx2::integer_kernels());
-    } else {
+    } else if (is_wanted("sse2")) {
       add(set.name, sse2::integer_kernels());
     }
 #else

@@ -17,7 +17,8 @@ struct InstructionSet {
   const VectorKernels& vector;
 };
 
-/// Those that both the CPU and the operating system support, fastest first. There is at least one.
+/// Those that both the CPU and the operating system support, fastest first. There is at least one, unless the
+/// build leaves some out.
 std::span<const InstructionSet> supported_instruction_sets();
 
 /// The kernels for 8-bit tensors, fastest first. Each name is that of an instruction set, perhaps followed by an

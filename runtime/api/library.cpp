@@ -6,6 +6,7 @@
 #include "ir/model.h"
 #include "lowering/lower.h"
 #include "ops/registry.h"
+#include "ops/selection.h"
 #include "passes/simplify.h"
 
 namespace minirt {
@@ -41,7 +42,7 @@ std::vector<std::string> load_time_passes() {
 std::vector<OperatorInfo> operators() {
   std::vector<OperatorInfo> infos;
   for (const runtime::OperatorEntry* entry : runtime::Registry::entries()) {
-    if (entry->domain == runtime::kPrivateDomain) continue;
+    if (entry->domain == runtime::kPrivateDomain || !runtime::is_selected(entry->domain, entry->name)) continue;
     const int last_opset = std::min(entry->opsets.most, entry->domain.empty() ? ir::kLatestOpset : entry->opsets.least);
     // Rows that differ only in how their versions are read count as one.
     if (infos.empty() || infos.back().domain != entry->domain || infos.back().name != entry->name) {

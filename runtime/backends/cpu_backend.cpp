@@ -22,7 +22,8 @@ std::vector<std::string> available_instruction_sets() {
 
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa, Provider provider) {
   if (provider == Provider::Dnnl) return make_dnnl_backend(make_cpu_backend(isa));
-  if (isa == kReference) return std::make_unique<ReferenceBackend>();
+  const bool has_no_choice = isa.empty() && kernels::supported_instruction_sets().empty();
+  if (isa == kReference || has_no_choice) return std::make_unique<ReferenceBackend>();
   std::string choices;
   for (const kernels::InstructionSet& set : kernels::supported_instruction_sets()) {
     if (isa.empty() || isa == set.name) return std::make_unique<SimdBackend>(set);

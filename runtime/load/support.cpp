@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/selection.h"
+
 namespace minirt::runtime {
 namespace {
 
@@ -13,12 +15,14 @@ void for_each_node(const ir::Graph& graph, FunctionRef<void(const ir::Node&)> vi
   }
 }
 
+std::string describe_operator(const ir::Node& node) {
+  return ir::text(node.op_type, " (domain ", node.domain.empty() ? "ai.onnx" : node.domain, ", opset ", node.opset,
+                  ")");
+}
+
 /// Empty if the node's operator is there.
 std::string describe_if_missing(const ir::Node& node, const Registry& registry) {
-  if (!registry.has(node.domain, node.op_type, node.opset)) {
-    return ir::text(node.op_type, " (domain ", node.domain.empty() ? "ai.onnx" : node.domain, ", opset ", node.opset,
-                    ")");
-  }
+  if (!registry.has(node.domain, node.op_type, node.opset)) return describe_operator(node);
   try {
     if (node.is("Plugin")) registry.create(node);
   } catch (const ir::Failure& failure) {
@@ -26,6 +30,25 @@ std::string describe_if_missing(const ir::Node& node, const Registry& registry) 
     return ir::text("Plugin '", node.attributes.get_string("name", ""), "'");
   }
   return "";
+}
+
+/// `describe` is empty for a node whose operator is there.
+void refuse_missing(const ir::Graph& graph, FunctionRef<std::string(const ir::Node&)> describe) {
+  std::map<std::string, std::vector<const ir::Node*>> missing;
+  for_each_node(graph, [&](const ir::Node& node) {
+    const std::string description = describe(node);
+    if (!description.empty()) missing[description].push_back(&node);
+  });
+  if (missing.empty()) return;
+
+  std::string list;
+  for (const auto& [description, nodes] : missing) {
+    list += ir::text("\n  ", description, " in node '", nodes.front()->display_name(), "'",
+                     nodes.size() > 1 ? ir::text(" and ", nodes.size() - 1, " more") : "");
+  }
+  fail(ErrorCode::Unsupported, missing.size(), missing.size() == 1 ? " operator is" : " operators are",
+       " not supported:", list, reduced_build_hint(),
+       "\nA custom operator comes from a library given with --plugin; `minirt new-op MODEL -o FOLDER` starts one.");
 }
 
 }  // namespace
@@ -40,22 +63,17 @@ void check_opsets(const ir::Model& model, bool allow_newer) {
   });
 }
 
-void check_operators(const ir::Graph& graph, const Registry& registry) {
-  std::map<std::string, std::vector<const ir::Node*>> missing;
-  for_each_node(graph, [&](const ir::Node& node) {
-    const std::string description = describe_if_missing(node, registry);
-    if (!description.empty()) missing[description].push_back(&node);
+void check_selection(const ir::Graph& graph, const Registry& registry) {
+  if (!is_reduced_build()) return;
+  refuse_missing(graph, [&](const ir::Node& node) {
+    const bool is_custom =
+        registry.custom() != nullptr && registry.custom()->has(node.domain, node.op_type, node.opset);
+    return is_custom || is_selected(node.domain, node.op_type) ? "" : describe_operator(node);
   });
-  if (missing.empty()) return;
+}
 
-  std::string list;
-  for (const auto& [description, nodes] : missing) {
-    list += ir::text("\n  ", description, " in node '", nodes.front()->display_name(), "'",
-                     nodes.size() > 1 ? ir::text(" and ", nodes.size() - 1, " more") : "");
-  }
-  fail(ErrorCode::Unsupported, missing.size(), missing.size() == 1 ? " operator is" : " operators are",
-       " not supported:", list,
-       "\nA custom operator comes from a library given with --plugin; `minirt new-op MODEL -o FOLDER` starts one.");
+void check_operators(const ir::Graph& graph, const Registry& registry) {
+  refuse_missing(graph, [&](const ir::Node& node) { return describe_if_missing(node, registry); });
 }
 
 }  // namespace minirt::runtime

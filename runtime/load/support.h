@@ -9,6 +9,9 @@ namespace minirt::runtime {
 /// Refuses a standard opset that is newer than the library, unless that is allowed, and the private domain.
 void check_opsets(const ir::Model& model, bool allow_newer);
 
+/// In a build with MINIRT_OPERATORS, fails with one message that lists every operator that it was not asked for.
+void check_selection(const ir::Graph& graph, const Registry& registry);
+
 /// Fails with one message that lists every operator that is missing.
 void check_operators(const ir::Graph& graph, const Registry& registry);
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "ir/graph.h"
+#include "ops/selection.h"
 
 namespace minirt::runtime {
 
@@ -66,7 +67,9 @@ bool Registry::has(std::string_view domain, std::string_view name, int opset) co
 CreatedOperator Registry::create(std::string_view domain, const NodeSpec& spec) const {
   if (custom_ && custom_->has(domain, spec.op_type, spec.opset)) return {custom_->create(domain, spec)};
   const OperatorEntry* entry = find(domain, spec.op_type, spec.opset);
-  if (entry == nullptr) fail(ErrorCode::Unsupported, "there is no operator ", spec.op_type, " at opset ", spec.opset);
+  if (entry == nullptr) {
+    fail(ErrorCode::Unsupported, "there is no operator ", spec.op_type, " at opset ", spec.opset, reduced_build_hint());
+  }
 
   check_count(spec.inputs, entry->inputs, "input");
   check_count(spec.outputs, entry->outputs, "output");

@@ -1,8 +1,11 @@
 // minirt ops
 #include <algorithm>
+#include <set>
 
 #include "command.h"
 #include "minirt/library.hpp"
+#include "support/failure.h"
+#include "support/nodes.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -37,13 +40,36 @@ std::string describe_types(std::vector<DType> dtypes) {
   return join(names, ", ");
 }
 
+std::string qualified(const std::string& domain, const std::string& name) {
+  return domain.empty() ? name : domain + "::" + name;
+}
+
+/// The built-in operators that these models use, in their subgraphs and functions too.
+std::vector<std::string> operators_of(const std::vector<std::string>& paths) {
+  std::set<std::string> built_in;
+  for (const OperatorInfo& info : operators()) built_in.insert(qualified(info.domain, info.name));
+  OptimizeOptions inline_only{.inline_functions = true};
+  for (const PassInfo& pass : optimizer_passes()) inline_only.skipped_passes.push_back(pass.name);
+  std::set<std::string> used;
+  for (const std::string& path : paths) {
+    Graph graph = unwrap(Graph::load(path, {.allow_newer_opset = true}));
+    unwrap(graph.optimize(inline_only));
+    std::set<std::string> custom;
+    for_each_node(graph.nodes(), [&](const NodeInfo& node) {
+      const std::string name = qualified(node.domain, node.op_type);
+      (built_in.contains(name) ? used : custom).insert(name);
+    });
+    for (const std::string& name : custom) report("note", path + ": " + name + " is not built in, and is not listed");
+  }
+  return {used.begin(), used.end()};
+}
+
 std::vector<Row> operator_rows() {
   std::vector<Row> rows{{"Operator", "Opsets", "Types", "SIMD", "CUDA"}};
   for (const OperatorInfo& info : operators()) {
     const std::string last = info.last_opset == info.first_opset ? "" : format("-%d", info.last_opset);
-    rows.push_back({info.domain.empty() ? info.name : info.domain + "::" + info.name,
-                    std::to_string(info.first_opset) + last, describe_types(info.dtypes), info.simd ? "yes" : "",
-                    info.cuda ? "yes" : ""});
+    rows.push_back({qualified(info.domain, info.name), std::to_string(info.first_opset) + last,
+                    describe_types(info.dtypes), info.simd ? "yes" : "", info.cuda ? "yes" : ""});
   }
   return rows;
 }
@@ -65,16 +91,24 @@ std::string columns(const std::vector<Row>& rows) {
 class OpsCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.list("MODEL", "", models_, "Print just the operators that these models use, for -DMINIRT_OPERATORS");
     options.flag("--markdown", markdown_, "Print the table as a Markdown page");
     options.example("minirt ops | grep Conv");
+    options.example("minirt ops detector.onnx classifier.onnx");
   }
 
   int run() override {
-    print(markdown_ ? markdown(operator_rows()) : columns(operator_rows()));
+    if (models_.empty()) {
+      print(markdown_ ? markdown(operator_rows()) : columns(operator_rows()));
+    } else {
+      if (markdown_) fail_usage("--markdown prints the whole table, and takes no model");
+      print(join(operators_of(models_), ",") + "\n");
+    }
     return kSuccess;
   }
 
  private:
+  std::vector<std::string> models_;
   bool markdown_ = false;
 };
 
