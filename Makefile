@@ -24,7 +24,7 @@ COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
 # `make run` leaves CUDA and oneDNN out of a new build folder. This file tells the other targets to let CMake decide.
 MINIMAL := $(BUILD)/configured-by-make-run
 
-.PHONY: all run test install package clean configure
+.PHONY: all run test install package clean dependencies configure
 .NOTPARALLEL:
 
 all: configure
@@ -56,7 +56,9 @@ package: configure
 clean:
 	if [ -f $(BUILD)/CMakeCache.txt ]; then $(COMPILE) --target clean; fi
 
-configure:
+dependencies:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+configure: dependencies
 	$(CONFIGURE) -DBUILD_TESTING=ON $(if $(wildcard $(MINIMAL)),-UMINIRT_CUDA -UMINIRT_DNNL) $(CMAKE_FLAGS)
 	@rm -f $(MINIMAL)
