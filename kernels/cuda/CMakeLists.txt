@@ -6,9 +6,6 @@ set_property(TARGET minirt_cuda_kernels PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECT
 target_include_directories(minirt_cuda_kernels SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_include_directories(minirt_cuda_kernels PRIVATE .. hardware)
 
-# CMake before 3.25.2 does not know nvcc's option for C++20.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set_target_properties(minirt_cuda_kernels PROPERTIES CUDA_STANDARD 20 UNITY_BUILD OFF)
 
 set(nvcc_options -Xcompiler=-fvisibility=hidden -Xfatbin=-compress-all)
