@@ -69,6 +69,13 @@ echo "the example operators"
 build_project my_ops my_ops/build
 expect '^7 passed, 0 failed' prefix/bin/minirt test "$custom" --plugin my_ops/build/libmy_ops.so
 
+if grep -qx 'MINIRT_CUDA:BOOL=ON' "$build/CMakeCache.txt"; then
+  echo "the example operators, with their CUDA entry"
+  nvcc=$(sed -n 's/^CMAKE_CUDA_COMPILER:[A-Z]*=//p' "$build/CMakeCache.txt")
+  build_project my_ops my_ops/cuda -DMINIRT_CUDA=ON -DCMAKE_CUDA_COMPILER="$nvcc"
+  expect '^7 passed, 0 failed' prefix/bin/minirt test "$custom" --plugin my_ops/cuda/libmy_ops.so
+fi
+
 echo "a project from new-op"
 quietly prefix/bin/minirt new-op "$custom/fps/model.onnx" -o fps_ops
 build_project fps_ops fps_ops/build "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"

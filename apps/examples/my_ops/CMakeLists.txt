@@ -7,12 +7,16 @@ if(NOT TARGET minirt::plugin)
   find_package(minirt REQUIRED)
 endif()
 
+# A target takes its GPU architectures when it is made, so this comes first.
+if(MINIRT_CUDA)
+  enable_language(CUDA)
+endif()
+
 add_library(my_ops MODULE plugin.cpp broadcast_add.cpp fps.cpp warp_perspective.cpp)
 target_link_libraries(my_ops PRIVATE minirt::plugin)
 set_target_properties(my_ops PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden)
 
 if(MINIRT_CUDA)
-  enable_language(CUDA)
   target_sources(my_ops PRIVATE warp_perspective.cu)
   target_compile_definitions(my_ops PRIVATE MY_OPS_CUDA)
   set_target_properties(my_ops PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
