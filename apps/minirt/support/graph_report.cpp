@@ -2,6 +2,7 @@
 #include "support/graph_report.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "support/graph_summary.h"
 #include "support/table.h"
@@ -50,7 +51,8 @@ Json tensors_json(const std::vector<GraphTensor>& tensors) {
 /// The commonest first.
 std::string operators_text(const GraphSummary& summary) {
   std::vector<std::pair<std::string, std::size_t>> sorted(summary.operators.begin(), summary.operators.end());
-  std::ranges::stable_sort(sorted, std::ranges::greater(), [](const auto& entry) { return entry.second; });
+  std::ranges::sort(
+      sorted, [](const auto& a, const auto& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
   Table table("rll");
   for (const auto& [name, count] : sorted) {
     table.add({std::to_string(count), name, summary.unsupported.contains(name) ? "not supported" : ""});

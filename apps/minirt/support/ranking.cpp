@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "support/failure.h"
 #include "support/paths.h"
@@ -37,9 +38,8 @@ std::vector<Number> probabilities(std::vector<Number> row) {
 std::vector<std::size_t> best_classes(const std::vector<Number>& row, std::size_t count) {
   std::vector<std::size_t> classes(row.size());
   std::iota(classes.begin(), classes.end(), 0);
-  std::ranges::stable_sort(classes, [&](std::size_t a, std::size_t b) {
-    return row[a] > row[b] || (std::isnan(row[b]) && !std::isnan(row[a]));
-  });
+  std::ranges::sort(classes, std::ranges::less(),
+                    [&](std::size_t i) { return std::tuple(std::isnan(row[i]), std::isnan(row[i]) ? 0 : -row[i], i); });
   classes.resize(std::min(count, classes.size()));
   return classes;
 }

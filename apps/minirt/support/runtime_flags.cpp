@@ -15,7 +15,8 @@ constexpr int kMostDevices = 1024;
 
 void take_device(const std::string& given, ModelOptions& model) {
   const auto index = given.starts_with("cuda:") ? parse_integer(given.substr(5)) : std::nullopt;
-  if (given != "cpu" && given != "cuda" && !(index && *index >= 0 && *index < kMostDevices)) {
+  const bool names_a_gpu = index && *index >= 0 && *index < kMostDevices;
+  if (given != "cpu" && given != "cuda" && !names_a_gpu) {
     fail_usage("--device takes cpu, cuda or cuda:N, not " + in_quotes(given));
   }
   model.device = given == "cpu" ? Device::Cpu : Device::Cuda;
