@@ -2,14 +2,33 @@
 
 include(CheckCXXSourceCompiles)
 
+# The back ends' tables would keep these kernels, though no operator that calls them is left.
+get_property(families GLOBAL PROPERTY MINIRT_KEPT_FAMILIES)
+set(callers_of_RESIZE "resize")
+set(callers_of_SOFTMAX "softmax|fused_attention")
+set(callers_of_NORMS "layer_norm")
+foreach(kernels RESIZE SOFTMAX NORMS)
+  if(NOT families MATCHES "/(${callers_of_${kernels}})_ops\\.cpp")
+    foreach(folder_and_file "kernels/simd;vector_kernels.cpp" "runtime;backends/cpu_backend.cpp")
+      list(GET folder_and_file 0 folder)
+      list(JOIN folder_and_file / file)
+      set_property(SOURCE ${PROJECT_SOURCE_DIR}/${file} DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}
+                   APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_${kernels})
+    endforeach()
+  endif()
+endforeach()
+
 # The SIMD kernels stay out of link-time optimization, since their instruction sets must not mix.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE MATCHES "Rel")
   get_property(parts GLOBAL PROPERTY MINIRT_PARTS)
   list(FILTER parts EXCLUDE REGEX "^minirt_(kernels_.+|cuda_kernels)$")
   set_target_properties(${parts} minirt_static minirt_shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   target_link_options(minirt_static INTERFACE -flto=auto)
+  target_link_options(minirt_shared PRIVATE -Os -flto-partition=one)
   minirt_optimize_for_size(minirt_kernels)
 endif()
+
+target_link_options(minirt_shared PRIVATE LINKER:-z,noseparate-code LINKER:-O1)
 
 # Packed relocations take a bit where plain ones take 24 bytes. Older dynamic linkers cannot read them.
 set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs LINKER:--fatal-warnings)

@@ -35,7 +35,7 @@ MINIRT_DECLARE_DOT_PRODUCT(neon_dot)
 
 namespace {
 
-/// Whether MINIRT_INSTRUCTION_SETS has it. The linker drops the kernels of the others.
+/// Whether MINIRT_INSTRUCTION_SETS has it. The others are not compiled.
 consteval bool is_wanted(std::string_view isa) {
   constexpr std::string_view kWanted = MINIRT_WANTED_SETS;
   return kWanted.empty() || kWanted.find(isa) != std::string_view::npos;

@@ -1,4 +1,4 @@
-// Fills the table.
+// Fills the table. A reduced build leaves out what none of its operators calls.
 #include "simd/activation.h"
 #include "simd/vector_functions.h"
 
@@ -13,14 +13,20 @@ const VectorKernels& vector_kernels() {
       .unary = apply_unary,
       .binary = apply_binary,
       .pool = pool_rows,
+#ifndef MINIRT_WITHOUT_RESIZE
       .resize = resize_rows,
       .fill_lane_table = fill_lane_table,
+#endif
       .reduce = reduce,
+#ifndef MINIRT_WITHOUT_SOFTMAX
       .softmax = softmax,
+#endif
+#ifndef MINIRT_WITHOUT_NORMS
       .layer_norm = layer_norm,
       .measure_bands = measure_bands,
       .fit_groups = fit_groups,
       .normalize_bands = normalize_bands,
+#endif
   };
   return kKernels;
 }

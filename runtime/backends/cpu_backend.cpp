@@ -2,6 +2,7 @@
 #include "backends/cpu_backend.h"
 
 #include "backends/dnnl/dnnl_backend.h"
+#include "backends/reduced_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "backends/simd/simd_backend.h"
 #include "simd/dispatch.h"
@@ -23,10 +24,10 @@ std::vector<std::string> available_instruction_sets() {
 std::unique_ptr<Backend> make_cpu_backend(std::string_view isa, Provider provider) {
   if (provider == Provider::Dnnl) return make_dnnl_backend(make_cpu_backend(isa));
   const bool has_no_choice = isa.empty() && kernels::supported_instruction_sets().empty();
-  if (isa == kReference || has_no_choice) return std::make_unique<ReferenceBackend>();
+  if (isa == kReference || has_no_choice) return std::make_unique<Reduced<ReferenceBackend>>();
   std::string choices;
   for (const kernels::InstructionSet& set : kernels::supported_instruction_sets()) {
-    if (isa.empty() || isa == set.name) return std::make_unique<SimdBackend>(set);
+    if (isa.empty() || isa == set.name) return std::make_unique<Reduced<SimdBackend>>(set);
     choices += ir::text(set.name, ", ");
   }
   fail(ErrorCode::Unsupported, "instruction set '", isa, "' is not available on this CPU; choose one of ", choices,

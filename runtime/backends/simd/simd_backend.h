@@ -9,7 +9,7 @@
 
 namespace minirt::runtime {
 
-class SimdBackend final : public ReferenceBackend {
+class SimdBackend : public ReferenceBackend {
  public:
   explicit SimdBackend(const kernels::InstructionSet& isa) : isa_(isa) {}
 
