@@ -1,9 +1,8 @@
 #include "edit/signature.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdlib>
 #include <optional>
 #include <utility>
@@ -35,13 +34,15 @@ std::string_view take_until(std::string_view& text, char separator) {
   return head;
 }
 
+int lower_case(unsigned char letter) { return std::tolower(letter); }
+
 /// What `table` lists for the operator at `opset`, or nothing if it does not know the operator.
 std::optional<std::string_view> find_line(std::string_view table, std::string_view op_type, int opset) {
   std::optional<std::string_view> found;
   while (!table.empty()) {
     std::string_view line = take_until(table, '\n');
     const std::string_view name = take_until(line, ' ');
-    if (name.size() != op_type.size() || strncasecmp(name.data(), op_type.data(), name.size()) != 0) continue;
+    if (!std::ranges::equal(name, op_type, {}, lower_case, lower_case)) continue;
     if (name != op_type) refuse("there is no operator '", op_type, "'; it is written ", name);
     const int since = static_cast<int>(std::strtol(std::string(take_until(line, ' ')).c_str(), nullptr, 10));
     if (since > opset && !found) refuse(op_type, " needs opset ", since, ", but the model has opset ", opset);
@@ -60,14 +61,14 @@ std::vector<std::string> split_at_commas(std::string_view text) {
 /// Changes nothing, and returns false, where that would lose something.
 bool convert(ir::Attribute& attribute, Kind kind) {
   const Kind from = attribute.kind;
+  const bool becomes_list = (from == Kind::Int && kind == Kind::Ints) || (from == Kind::Float && kind == Kind::Floats);
   if (kind == Kind::Strings && from == Kind::String) {
     attribute.strings = split_at_commas(attribute.strings.front());
   } else if ((from == Kind::Int && (kind == Kind::Float || kind == Kind::Floats)) ||
              (from == Kind::Ints && kind == Kind::Floats)) {
     attribute.floats.assign(attribute.ints.begin(), attribute.ints.end());
     attribute.ints.clear();
-  } else if (from != kind && !(from == Kind::Int && kind == Kind::Ints) &&
-             !(from == Kind::Float && kind == Kind::Floats)) {
+  } else if (from != kind && !becomes_list) {
     return false;
   }
   attribute.kind = kind;

@@ -1,4 +1,5 @@
 // Passes that change how a model looks from outside: its inputs, outputs and names.
+#include <ranges>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -44,7 +45,7 @@ Partition partition(Graph& graph, const ir::Semantics& semantics) {
 
 /// Removes `nodes`, and then the constants that nothing uses.
 void remove_nodes(Graph& graph, const std::vector<Node*>& nodes) {
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) graph.remove(**node);
+  for (Node* node : std::views::reverse(nodes)) graph.remove(*node);
   for (auto next = graph.values().begin(); next != graph.values().end();) {
     Value& value = *next++;
     if (value.producer() == nullptr && !value.is_graph_input() && value.uses().empty()) graph.remove(value);

@@ -291,7 +291,7 @@ class Generator {
     std::string call = text("Conv(", x.name, ", ", constant(weight));
     if (random_.chance(0.5F)) call += ", " + constant({shape[1]});
     call += window(shape) + ")";
-    const Term first = node(call, shape);
+    Term first = node(call, shape);
     if (random_.chance(0.7F)) return first;
     const std::string twin = node(call, shape).name;
     return node(text("Add(", norm(first).name, ", ", twin, ")"), shape);
