@@ -77,7 +77,7 @@ class VerifyCommand : public Command {
     const bool differs = !print_outputs(configured);
     if (differs) explain_difference(timeline, configured);
     const bool gives_nan = std::ranges::any_of(configured.tensors, has_nan);
-    explain_nan(timeline, configured.plan, gives_nan);
+    explain_nan(timeline, gives_nan);
     if (!differs && !gives_nan) print("verified against the unoptimized graph on the plain loops\n");
     return differs || gives_nan ? kFailed : kSuccess;
   }
@@ -167,13 +167,15 @@ class VerifyCommand : public Command {
   }
 
   /// A NaN that the reference lacks is a difference, and has been explained as one.
-  void explain_nan(const Timeline& timeline, const Plan& plan, bool reaches_outputs) const {
+  void explain_nan(const Timeline& timeline, bool reaches_outputs) const {
     const auto first = std::ranges::find_if(reference_, has_nan);
     if (first == reference_.end()) return;
     print("first NaN: " + describe_tensor(timeline, first->name) + (reaches_outputs ? "" : "; no output has one") +
           "\n");
     const bool was_fed = std::ranges::any_of(feeds_, [](const Tensor& input) { return has_nan({"", input}); });
     const std::string cause = was_fed ? "an input holds NaN" : "the model or its input, since the plain loops give it";
+    // In the whole graph, the node may be fused into a later one.
+    const Plan plan = observe_at({first->name}, flags_.model).plan;
     print("cause: " + cause + "; the kernel is " + timeline.kernels_behind(first->name, plan) + "\n");
   }
 

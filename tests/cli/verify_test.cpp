@@ -1,0 +1,50 @@
+// `minirt verify` names the first tensor that differs, and what is responsible.
+#include <doctest/doctest.h>
+
+#include "workspace.h"
+
+namespace minirt::test {
+namespace {
+
+std::string complaint(const Words& arguments) {
+  const Outcome outcome = run_minirt(joined({"verify", "m.onnx"}, arguments));
+  CHECK(outcome.status == 1);
+  return outcome.out;
+}
+
+TEST_CASE_FIXTURE(Workspace, "verify accepts rounding, unless equality is demanded, and then blames the kernel") {
+  save_model("m.onnx", "input x: float32[999]; a = Neg(x); b = Tanh(a); y = Abs(b); output y");
+  check_holds(succeeds({"verify", "m.onnx"}), "verified");
+  const std::string report = complaint({"--tolerance", "0"});
+  check_holds(report, "first difference: tensor 'b' of node 'b' (Tanh)");
+  check_holds(report, "cause: the kernel");
+}
+
+TEST_CASE_FIXTURE(Workspace, "verify finds the pass that changes a result") {
+  // -0 + 0 is 0, so without the Add the reciprocal has the other sign.
+  save_model("m.onnx", R"(input x: float32[2]; a = Identity(x); b = Add(a, float32[]{0}); c = Reciprocal(b)
+                          y = Sign(c); output y)");
+  save_tensor("x.npy", "float32[2]{1,-0.0}");
+  const std::string report = complaint({"x.npy"});
+  check_holds(report, "first difference: tensor 'c'");
+  check_holds(report, "cause: the pass eliminate_nop_with_unit");
+  check_holds(succeeds({"verify", "m.onnx", "x.npy", "--skip", "eliminate_nop_with_unit"}), "verified");
+}
+
+TEST_CASE_FIXTURE(Workspace, "verify names the first NaN, and whether it was fed") {
+  save_model("m.onnx", "input x: float32[2]; a = Neg(x); b = Sqrt(a); y = Exp(b); output y");
+  save_tensor("x.npy", "float32[2]{-1,1}");
+  const std::string report = complaint({"x.npy"});
+  check_holds(report, "first NaN: tensor 'b' of node 'b' (Sqrt)");
+  check_holds(report, "Sqrt on ");
+  save_tensor("x.npy", "float32[2]{-1,nan}");
+  check_holds(complaint({"x.npy"}), "an input holds NaN");
+}
+
+TEST_CASE_FIXTURE(Workspace, "verify blames neither pass nor kernel for chance") {
+  save_model("m.onnx", "input x: float32[99]; r = RandomUniformLike(x); y = Add(x, r); output y");
+  check_holds(complaint({}), "cause: no pass and no kernel");
+}
+
+}  // namespace
+}  // namespace minirt::test
