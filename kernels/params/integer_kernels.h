@@ -11,13 +11,16 @@ namespace minirt::kernels {
 /// The innermost loop of the SIMD products. See simd/integer/panel.h.
 struct PanelMultiplier;
 
+inline constexpr std::int64_t kScratchTag = 8;
+
 /// All that is settled about a product before the data arrive. Tasks may run in any order and on any threads.
 struct IntegerProductPlan {
   /// For profiles: "depthwise". With the table's name and the parameters of the weights, it decides the packed bytes.
   const char* name = nullptr;
   IntegerProductParams params;
 
-  /// Runs the tasks [first, last). `scratch` holds `scratch_size` bytes for this call alone, aligned to 64.
+  /// Runs the tasks [first, last). `scratch` holds `scratch_size` bytes for this thread alone, aligned to 64. The
+  /// first kScratchTag of them are zeroed before the first call for these data; later calls may reuse what it prepared.
   void (*run)(const IntegerProductPlan& plan, const IntegerProductData& data, std::uint8_t* scratch, std::int64_t first,
               std::int64_t last) = nullptr;
   std::int64_t tasks = 0;

@@ -90,6 +90,7 @@ IntegerProductPlan plan_plain_product(const IntegerProductParams& params, const 
           .params = params,
           .run = convolve_pixels,
           .tasks = window.batch * window.depth.output * window.height.output * window.width.output,
+          .scratch_size = 64,
           .pack = pack_filters,
           .pack_tasks = params.conv.output_channels,
           .packed_size = ((params.conv.output_channels * size.taps * size.channels) + 63) / 64 * 64};

@@ -140,7 +140,11 @@ class Band {
       while (whole > 0 && end - x < ((whole - 1) * stride) + channel + kPanelColumns) --whole;
     }
 #pragma GCC unroll 2
-    for (int64_t i = 0; i < whole; ++i) staged[i] = (read_for_zipping(x + (i * stride) + channel) ^ flip) - zero_point;
+    for (int64_t i = 0; i < whole; ++i) {
+      const uint8_t* pixel = x + (i * stride) + channel;
+      __builtin_prefetch(pixel + 64);
+      staged[i] = (read_for_zipping(pixel) ^ flip) - zero_point;
+    }
     if (whole == count) return;
 
     // The last pixels of the input, and inputs that serve several outputs.

@@ -65,33 +65,64 @@ MINIRT_INLINE Bytes encode_piece(const Encoder& encode, const Real& real) {
   return encode(real(0), real(kLanes), real(2 * kLanes), real(3 * kLanes));
 }
 
-MINIRT_INLINE void look_up_piece(const uint8_t* table, const uint8_t* x, uint8_t* y) {
 #if defined(__AVX2__)
-  // A shuffle looks into 16 entries, and gives 0 for an index with its top bit set.
-  auto indices = read<Bytes>(x);
-  Bytes found{};
-#pragma GCC unroll 16
-  for (int64_t first = 0; first < 256; first += 16, indices = settled(indices - 16)) {
+/// A shuffle looks into 16 entries, and gives 0 for a negative index. So an index that is lowered by 16 each time meets
+/// the rows of its half of the table up to its own, and each row is stored as its difference from the one before.
+class ByteTable {
+ public:
+  MINIRT_INLINE explicit ByteTable(const uint8_t* entries) {
+    for (int64_t row = 0; row < 16; ++row) {
+      rows_[row] = read<__m128i>(entries + (16 * row));
+      if (row % 8 != 0) rows_[row] ^= read<__m128i>(entries + (16 * (row - 1)));
+    }
+  }
+
+  MINIRT_INLINE void look_up(const uint8_t* x, uint8_t* y) const {
+    const auto bytes = read<Bytes>(x);
+    Bytes indices = bytes & 0x7f;
+    Bytes low{};
+    Bytes high{};
+#pragma GCC unroll 8
+    for (int row = 0; row < 8; ++row, indices = settled(indices - 16)) {
+      low = settled(low ^ shuffled(row, indices));
+      high = settled(high ^ shuffled(row + 8, indices));
+    }
+    write(y, bytes >= kByteSign ? high : low);
+  }
+
+ private:
+  MINIRT_INLINE Bytes shuffled(int row, Bytes indices) const {
 #if defined(__AVX512F__)
-    const Register entries = _mm512_broadcast_i32x4(read<__m128i>(table + first));
+    return as<Bytes>(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(rows_[row]), as<Register>(indices)));
 #else
-    const Register entries = _mm256_broadcastsi128_si256(read<__m128i>(table + first));
+    return as<Bytes>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(rows_[row]), as<Register>(indices)));
 #endif
-    const Register within = MINIRT_X86(adds_epu8)(as<Register>(indices), as<Register>(Bytes{} + 0x70));
-    found = settled(found | as<Bytes>(MINIRT_X86(shuffle_epi8)(entries, within)));
   }
-  write(y, found);
-#elif defined(__aarch64__)
-  uint8x16_t indices = vld1q_u8(x);
-  uint8x16_t found = vdupq_n_u8(0);
-  for (int64_t first = 0; first < 256; first += 64, indices = vsubq_u8(indices, vdupq_n_u8(64))) {
-    found = vqtbx4q_u8(found, vld1q_u8_x4(table + first), indices);
-  }
-  vst1q_u8(y, found);
+
+  __m128i rows_[16];
+};
 #else
-  for (int64_t i = 0; i < kVectorBytes; ++i) y[i] = table[x[i]];
+class ByteTable {
+ public:
+  MINIRT_INLINE explicit ByteTable(const uint8_t* entries) : entries_(entries) {}
+
+  MINIRT_INLINE void look_up(const uint8_t* x, uint8_t* y) const {
+#ifdef __aarch64__
+    uint8x16_t indices = vld1q_u8(x);
+    uint8x16_t found = vdupq_n_u8(0);
+    for (int64_t first = 0; first < 256; first += 64, indices = vsubq_u8(indices, vdupq_n_u8(64))) {
+      found = vqtbx4q_u8(found, vld1q_u8_x4(entries_ + first), indices);
+    }
+    vst1q_u8(y, found);
+#else
+    for (int64_t i = 0; i < kVectorBytes; ++i) y[i] = entries_[x[i]];
 #endif
-}
+  }
+
+ private:
+  const uint8_t* entries_;
+};
+#endif
 
 template <typename Combine>
 MINIRT_INLINE void combine_pieces(const ByteArithmetic& params, const Block& block, const uint8_t* a, const uint8_t* b,
@@ -138,8 +169,8 @@ void dequantize(const Block& block, const uint8_t* x, ByteCoding coding, float s
 }
 
 void look_up(const Block& block, const uint8_t* x, const uint8_t* table, uint8_t* y) {
-  const auto body = [&](uint8_t* piece, const uint8_t* source)
-                        MINIRT_INLINE_LAMBDA { look_up_piece(table, source, piece); };
+  const ByteTable entries(table);
+  const auto body = [&](uint8_t* piece, const uint8_t* source) MINIRT_INLINE_LAMBDA { entries.look_up(source, piece); };
   for_each_piece(block, y, body, PieceSource(block, 1, x));
 }
 

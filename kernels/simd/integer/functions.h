@@ -31,6 +31,22 @@ inline int64_t column_blocks_for(int threads, int64_t row_tasks, int64_t panels)
   return threads > 1 ? smaller(divide_up(threads * kTasksPerThread, row_tasks), panels) : 1;
 }
 
+/// Remembers, at the start of the scratch memory, which block of rows is prepared in the rest of it.
+class PreparedBlock {
+ public:
+  explicit PreparedBlock(Scratch& scratch) : number_(scratch.take<int64_t>(1)) {}
+
+  /// Returns whether that block has yet to be prepared.
+  bool change_to(int64_t index) const {
+    if (*number_ == index + 1) return false;
+    *number_ = index + 1;
+    return true;
+  }
+
+ private:
+  int64_t* number_;
+};
+
 /// In bytes, of what `Worker(plan, scratch)` takes.
 template <typename Worker>
 int64_t scratch_size_of(const IntegerProductPlan& plan) {

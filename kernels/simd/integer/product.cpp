@@ -23,13 +23,15 @@ int64_t row_tiles(const IntegerProductPlan& plan) {
 class RowBlock {
  public:
   RowBlock(const IntegerProductPlan& plan, Scratch& scratch)
-      : conv_(plan.params.conv),
+      : prepared_(scratch),
+        conv_(plan.params.conv),
         multiplier_(*plan.multiplier),
         depth_(group_inputs(conv_) * tap_count(conv_.window)),
         // Rows that lie a power of two apart would compete for one set of the cache.
         stride_(round_up(depth_ + kVectorBytes, 64) | 64) {
     const int64_t rows = divide_up(row_tiles(plan), plan.row_blocks) * multiplier_.tile_rows;
     const int64_t size = rows * stride_;
+    is_widened_ = scratch.take<bool>(1);
     sums_ = scratch.take<uint32_t>((rows + 1) * kPanelColumns);
     row_sums_ = scratch.take<uint32_t>(rows);
     patches_ = scratch.take<uint8_t>(size);
@@ -38,20 +40,19 @@ class RowBlock {
   }
 
   void select(const IntegerProductData& data, int64_t group, Range pixels) {
-    if (group == group_ && pixels.begin == pixels_.begin) return;
-    group_ = group;
+    const bool is_new = prepared_.change_to((pixels.begin * conv_.groups) + group);
     pixels_ = pixels;
-    is_widened_ = false;
+    if (is_new) *is_widened_ = false;
     const uint8_t flip = data.x_coding.flip ^ (multiplier_.takes_signed_rows ? kByteSign : 0);
     if (flip == 0 && depth_ % kDepthUnit == 0 && is_pointwise(conv_.window)) {
       x_stride_ = conv_.window.input_pixel_stride;
       x_ = data.x + (pixels.begin * x_stride_) + (group * depth_);
     } else {
-      gather_patches(conv_, data, group, pixels, flip, patches_, stride_);
+      if (is_new) gather_patches(conv_, data, group, pixels, flip, patches_, stride_);
       x_stride_ = stride_;
       x_ = patches_;
     }
-    if (data.weight_zero_point != nullptr) add_up_rows();
+    if (is_new && data.weight_zero_point != nullptr) add_up_rows();
   }
 
   /// The sums for the panel whose first column is output channel `column`.
@@ -71,7 +72,7 @@ class RowBlock {
 
     const auto* header = reinterpret_cast<const PanelHeader*>(panel);
     const bool widens = header->method == PanelMethod::Widening;
-    if (widens && !is_widened_) widen();
+    if (widens && !*is_widened_) widen();
     multiplier_.multiply({header, panel + kStepsOffset, round_up(depth_, kDepthUnit), pixels_.size(),
                           widens ? even_ : x_, widens ? stride_ : x_stride_, odd_ - even_, start, sums_, next_panel});
 
@@ -105,7 +106,7 @@ class RowBlock {
         write(odd + at, odd_unsigned(x));
       });
     }
-    is_widened_ = true;
+    *is_widened_ = true;
   }
 
   void add_up_rows() {
@@ -121,22 +122,22 @@ class RowBlock {
     }
   }
 
+  PreparedBlock prepared_;
   const ConvParams& conv_;
   const PanelMultiplier& multiplier_;
   int64_t depth_;
   /// Of the rows in scratch memory.
   int64_t stride_;
+  bool* is_widened_;
   uint32_t* sums_;
   uint32_t* row_sums_;
   uint8_t* patches_;
   uint8_t* even_;
   uint8_t* odd_;
 
-  int64_t group_ = -1;
   Range pixels_;
   const uint8_t* x_ = nullptr;
   int64_t x_stride_ = 0;
-  bool is_widened_ = false;
 };
 
 /// Tasks count through the column blocks, then the groups, and then the row blocks.

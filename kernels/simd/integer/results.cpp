@@ -22,15 +22,28 @@ class Scaler {
   Floats addend_[2];
 };
 
+MINIRT_INLINE void prefetch_for_writing(const uint8_t* address) {
+#ifdef __AVX2__
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+/// `ahead` is how far from each row the cache line lies that later results will need.
 void store_bytes(const IntegerProductData& data, const uint32_t* sums, int64_t rows, Range columns, uint8_t* y,
-                 int64_t stride) {
+                 int64_t stride, int64_t ahead) {
   const Scaler real(data, columns.begin);
   const Encoder encode(data.target);
   const auto two_rows = [&]() MINIRT_INLINE_LAMBDA {
     return encode(real(sums, 0), real(sums, 1), real(sums + kPanelColumns, 0), real(sums + kPanelColumns, 1));
   };
   if (columns.size() == kPanelColumns) {
-    for (; rows >= 2; rows -= 2, sums += 2 * kPanelColumns, y += 2 * stride) write_halves(y, y + stride, two_rows());
+    for (; rows >= 2; rows -= 2, sums += 2 * kPanelColumns, y += 2 * stride) {
+      prefetch_for_writing(y + ahead);
+      prefetch_for_writing(y + stride + ahead);
+      write_halves(y, y + stride, two_rows());
+    }
   }
   for (; rows > 0; rows -= 2, sums += 2 * kPanelColumns, y += 2 * stride) {
     uint8_t both[kVectorBytes];
@@ -75,7 +88,11 @@ void store_results(const IntegerProductParams& params, const IntegerProductData&
   const int64_t first = (pixels.begin * stride) + columns.begin;
   const Epilogue& epilogue = params.conv.epilogue;
   if (params.result == IntegerResult::Bytes) {
-    store_bytes(data, sums, pixels.size(), columns, static_cast<uint8_t*>(data.y) + first, stride);
+    // Further columns come next, and after the last of them the following pixels.
+    constexpr int64_t kLine = 64;
+    const bool is_last_line = columns.begin + kLine >= params.conv.output_channels;
+    const int64_t ahead = is_last_line ? (pixels.size() * stride) - columns.begin : kLine;
+    store_bytes(data, sums, pixels.size(), columns, static_cast<uint8_t*>(data.y) + first, stride, ahead);
   } else if (params.result == IntegerResult::Floats) {
     store_floats(epilogue, data, sums, pixels.size(), columns, static_cast<float*>(data.y) + first, stride);
   } else if (epilogue.activation.op == UnaryOp::Requant) {

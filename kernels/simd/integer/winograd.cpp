@@ -123,7 +123,8 @@ void pack_transformed(const IntegerProductPlan& plan, const uint8_t* weight, uin
 class TileBlock {
  public:
   TileBlock(const IntegerProductPlan& plan, Scratch& scratch)
-      : params_(plan.params),
+      : prepared_(scratch),
+        params_(plan.params),
         window_(params_.conv.window),
         channels_(params_.conv.input_channels),
         across_(tiles_along(window_.width)),
@@ -139,8 +140,8 @@ class TileBlock {
   }
 
   void select(const IntegerProductData& data, Range tiles) {
-    if (tiles.begin == tiles_.begin && tiles.end == tiles_.end) return;
     tiles_ = tiles;
+    if (!prepared_.change_to(tiles.begin)) return;
     __builtin_memset(padding_, data.x_coding.zero_point ^ data.x_coding.flip, channels_);
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const int64_t image = tile / across_ / down_;
@@ -238,6 +239,7 @@ class TileBlock {
     }
   }
 
+  PreparedBlock prepared_;
   const IntegerProductParams& params_;
   const Window& window_;
   int64_t channels_;

@@ -181,19 +181,23 @@ void IntegerProductOperator::emit_products(PrepareContext& node, IntegerProducts
   const Operand scratch = node.temporary(DType::UInt8, {node.thread_count(), plan.scratch_size});
   const double flops = conv_flops(plan.params.conv) * static_cast<double>(count);
   const double cycles = (flops / 64) + static_cast<double>(products.y.size());
-  node.emit({ir::text(products.is_conv ? "conv" : "matmul", "_int8_", plan.name, "_", table.name), flops},
-            [=, terms = ColumnTerms(node, signature_, products)](RunContext& run) mutable {
-              const kernels::IntegerProductData shared = terms.data(run);
-              share_tasks(run.threads(), count, plan.tasks, cycles,
-                          [&](int64_t index, int64_t first, int64_t last, int thread) {
-                            kernels::IntegerProductData data = shared;
-                            data.x = byte_data(run, a) + matrix_offset(a, index);
-                            data.weight = byte_data(run, weights) + matrix_offset(weights, index);
-                            data.y =
-                                run.bytes(y) + (matrix_offset(y, index) * static_cast<int64_t>(dtype_size(y.dtype)));
-                            plan.run(plan, data, byte_data(run, scratch) + (thread * plan.scratch_size), first, last);
-                          });
-            });
+  node.emit(
+      {ir::text(products.is_conv ? "conv" : "matmul", "_int8_", plan.name, "_", table.name), flops},
+      [=, terms = ColumnTerms(node, signature_, products)](RunContext& run) mutable {
+        const kernels::IntegerProductData shared = terms.data(run);
+        const auto scratch_of = [&](int thread) { return byte_data(run, scratch) + (thread * plan.scratch_size); };
+        const auto start_afresh = [&](int thread) { std::fill_n(scratch_of(thread), kernels::kScratchTag, 0); };
+        for (int thread = 0; thread < scratch.shape[0]; ++thread) start_afresh(thread);
+        share_tasks(run.threads(), count, plan.tasks, cycles,
+                    [&](int64_t index, int64_t first, int64_t last, int thread) {
+                      kernels::IntegerProductData data = shared;
+                      data.x = byte_data(run, a) + matrix_offset(a, index);
+                      data.weight = byte_data(run, weights) + matrix_offset(weights, index);
+                      data.y = run.bytes(y) + (matrix_offset(y, index) * static_cast<int64_t>(dtype_size(y.dtype)));
+                      if (count > 1) start_afresh(thread);
+                      plan.run(plan, data, scratch_of(thread), first, last);
+                    });
+      });
 }
 
 }  // namespace minirt::runtime

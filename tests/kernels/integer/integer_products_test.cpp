@@ -108,6 +108,7 @@ void check_product(const IntegerKernels& table, Random& random, const IntegerPro
     const IntegerProductPlan plan = kernels.plan_product(params, kernels.multiplier, threads);
     const GuardedBytes packed(pack_with(plan, weights));
     const GuardedBytes scratch(plan.scratch_size);
+    std::fill_n(scratch.data(), kernels::kScratchTag, 0);
     data.weight = packed.data();
     data.y = y;
     plan.run(plan, data, scratch.data(), plan.tasks / 3, plan.tasks);
