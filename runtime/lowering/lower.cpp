@@ -5,7 +5,6 @@
 #include "lowering/quantized.h"
 #include "lowering/rules.h"
 #include "passes/driver.h"
-#include "passes/rules/rules.h"
 
 namespace minirt::runtime {
 namespace {
@@ -26,7 +25,7 @@ constexpr passes::Rule kIntegerRules[] = {
      "Reshape Flatten Squeeze Unsqueeze Transpose Slice Split Gather Pad DepthToSpace SpaceToDepth MaxPool Resize "
      "Shape Size",
      lowering::delay_dequantization},
-    {kIntegerStep, "Reshape Flatten Squeeze Unsqueeze Transpose Slice Split QuantizeLinear", passes::fold_constants},
+    {kIntegerStep, "Reshape Flatten Squeeze Unsqueeze Transpose Slice Split QuantizeLinear", lowering::fold_bytes},
     {kIntegerStep, "MaxPool Resize", lowering::sample_bytes},
     {kIntegerStep, "Conv Gemm MatMul", lowering::multiply_integers},
     {kIntegerStep, "Mul", lowering::scale_integer_product},
@@ -38,8 +37,7 @@ constexpr passes::Rule kIntegerRules[] = {
 
 /// The weights that those have left run in float.
 constexpr passes::Rule kDequantizations[] = {
-    {"dequantize_constants", "DequantizeLinear", passes::fold_dequantization},
-    {"dequantize_constants", "", passes::fold_constants},
+    {"dequantize_constants", "DequantizeLinear", lowering::dequantize_constant},
 };
 
 constexpr passes::Rule kFusions[] = {

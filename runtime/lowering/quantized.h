@@ -10,6 +10,10 @@
 
 namespace minirt::runtime::lowering {
 
+// quantized_constants.cpp
+bool fold_bytes(Rewriter& graph, Node& node);
+bool dequantize_constant(Rewriter& graph, Node& dequantize);
+
 // quantized_moves.cpp
 bool delay_dequantization(Rewriter& graph, Node& node);
 bool quantize_before_concat(Rewriter& graph, Node& quantize);

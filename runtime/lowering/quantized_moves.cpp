@@ -4,6 +4,7 @@
 
 #include "lowering/quantized.h"
 #include "ops/quantization/coding.h"
+#include "ops/registry.h"
 
 namespace minirt::runtime::lowering {
 namespace {
@@ -84,6 +85,8 @@ bool sample_bytes(Rewriter& graph, Node& node) {
   Attributes attributes = node.attributes;
   attributes.erase("channels_last");
   const std::string op_type = "Quantized" + node.op_type;
+  // A reduced build for a model that is not quantized lacks these.
+  if (Registry::find(kPrivateDomain, op_type, 1) == nullptr) return false;
   replace_by_private(graph, node, node, op_type, node.inputs(), std::move(attributes), op_type);
   return true;
 }

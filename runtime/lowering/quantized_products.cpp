@@ -48,6 +48,8 @@ bool runs_along_columns(const Value* value, const Node& product) {
 Value* as_list(Rewriter& graph, Value* value) {
   const int64_t length = ir::element_count(*known_shape(value));
   if (known_shape(value)->rank() == 1) return value;
+  if (const Tensor* constant = Rewriter::constant(value))
+    return graph.add_constant(constant->reshaped({length}), value->name);
   return graph.add("Reshape", {value, graph.add_constant(Tensor::int64_list(Dims{length}), "shape")});
 }
 

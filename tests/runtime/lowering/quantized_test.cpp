@@ -84,6 +84,11 @@ TEST_CASE("products that do not match run in float") {
                          {.for_cpu = false}) == "DequantizeLinear Conv QuantizeLinear");
 }
 
+TEST_CASE("weights that run in float are dequantized once, with what follows from them alone") {
+  check_quantized("n = Neg(m); k = Abs(n); y = MatMul(x, k)", "MatMul", "");
+  check_quantized("k = Neg(float32[7,3] random); y = MatMul(x, k)", "Neg MatMul", "");
+}
+
 TEST_CASE("sums that could leave 32 bits stay in float") {
   check_outputs(R"(input x: uint8[1,70000]; const s: float32[] = {1}
       a = DequantizeLinear(x, s); b = DequantizeLinear(int8[70000,1]{-128}, s); y = MatMul(a, b); output y)",
