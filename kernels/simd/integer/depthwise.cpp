@@ -40,6 +40,21 @@ void pack_tap_pairs(const IntegerProductPlan& plan, const uint8_t* weight, uint8
   }
 }
 
+/// Two staged pixels, with the two values of each channel side by side.
+class Zipped {
+ public:
+  MINIRT_INLINE Zipped(Shorts a, Shorts b) : low_(zip_low(a, b)), high_(zip_high(a, b)) {}
+
+  MINIRT_INLINE RowSums add_to(RowSums sums, const Shorts* weights) const {
+    return {settled(sums.half[0] + multiply_pairs(low_, weights[0])),
+            settled(sums.half[1] + multiply_pairs(high_, weights[1]))};
+  }
+
+ private:
+  Shorts low_;
+  Shorts high_;
+};
+
 class Band {
  public:
   Band(const IntegerProductPlan& plan, Scratch& scratch)
@@ -91,7 +106,61 @@ class Band {
     }
   }
 
-  [[gnu::noinline]] const uint32_t* convolve(const int32_t* bias, int64_t lines) const {
+  const uint32_t* convolve(const int32_t* bias, int64_t lines) const {
+    const WindowAxis& width = window_.width;
+    const bool is_3x3 = window_.height.kernel == 3 && width.kernel == 3 && width.dilation == 1;
+    if (is_3x3 && width.stride == 1) {
+      slide_3x3<1>(bias, lines);
+    } else if (is_3x3 && width.stride == 2) {
+      slide_3x3<2>(bias, lines);
+    } else {
+      convolve_strips(bias, lines);
+    }
+    return sums_;
+  }
+
+ private:
+  /// The first two lines of the window are paired with each other, so that each pair serves several outputs.
+  template <int kStride>
+  [[gnu::noinline]] void slide_3x3(const int32_t* bias, int64_t lines) const {
+    // For the taps (0, 3), (1, 4), (2, 5), (6, 7) and (none, 8).
+    Shorts weights[5][2];
+    for (int half = 0; half < 2; ++half) {
+      const auto pair = [&](int index) { return as<Bits>(weights_[(2 * index) + half]); };
+      weights[0][half] = as<Shorts>((pair(0) & 0xffff) | (pair(1) & 0xffff0000));
+      weights[1][half] = as<Shorts>((pair(0) >> 16) | (pair(2) << 16));
+      weights[2][half] = as<Shorts>((pair(1) & 0xffff) | (pair(2) & 0xffff0000));
+      weights[3][half] = as<Shorts>(pair(3));
+      weights[4][half] = as<Shorts>(pair(4) << 16);
+    }
+    const RowSums start{read<Bits>(bias), read<Bits>(bias + kLanes)};
+    const int64_t outputs = window_.width.output;
+    const int64_t down = window_.height.dilation * width_;
+    uint32_t* sums = sums_;
+    for (int64_t line = 0; line < lines; ++line) {
+      const Shorts* x = staged_ + (line * window_.height.stride * width_);
+      Zipped left(x[0], x[down]);
+      Zipped middle(x[1], x[down + 1]);
+      Zipped bottom(x[2 * down], x[(2 * down) + 1]);
+#pragma GCC unroll 3
+      for (int64_t w = 0; w < outputs; ++w, x += kStride, sums += kPanelColumns) {
+        if constexpr (kStride == 2) {
+          middle = {x[1], x[down + 1]};
+          bottom = {x[2 * down], x[(2 * down) + 1]};
+        }
+        RowSums result = bottom.add_to(middle.add_to(left.add_to(start, weights[0]), weights[1]), weights[3]);
+        const Zipped right(x[2], x[down + 2]);
+        bottom = {x[(2 * down) + 1], x[(2 * down) + 2]};
+        result = bottom.add_to(right.add_to(result, weights[2]), weights[4]);
+        write(sums, result.half[0]);
+        write(sums + kLanes, result.half[1]);
+        left = kStride == 1 ? middle : right;
+        middle = right;
+      }
+    }
+  }
+
+  [[gnu::noinline]] void convolve_strips(const int32_t* bias, int64_t lines) const {
     const int64_t outputs = window_.width.output;
     const int64_t step = window_.width.stride * kVectorBytes;
     const int64_t* const offsets = offsets_;
@@ -120,10 +189,8 @@ class Band {
         });
       }
     }
-    return sums_;
   }
 
- private:
   /// There are mostly one or two, for which a call of memset would be slow.
   MINIRT_INLINE static void clear(Shorts* pixels, int64_t count) {
     for (int64_t i = 0; i < count; ++i) pixels[i] = settled(Shorts{});

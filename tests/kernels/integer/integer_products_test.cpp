@@ -145,7 +145,7 @@ TEST_CASE("integer convolutions") {
 }
 
 TEST_CASE("integer depthwise convolutions") {
-  on_every_table(60, [](const IntegerKernels& table, Random& random) {
+  on_every_table(100, [](const IntegerKernels& table, Random& random) {
     const kernels::Window window{
         .batch = random.integer(1, 2), .height = random_axis(random, 9), .width = random_axis(random, 13)};
     const IntegerProductParams params =
