@@ -153,6 +153,10 @@ kernels::Window make_window(const WindowAxes& axes, const Operand& x, const Oper
     fail(ErrorCode::Unsupported, "a window can slide over at most 3 axes, but the input is ", x.shape);
   }
   std::copy_backward(axes.begin(), axes.end(), padded.end());
+  if (x.shape.slice(2).contains(0)) {
+    // Every window misses an empty image, so no kernel need walk its other axes, however long they are.
+    for (WindowAxis& axis : padded) axis.input = 0;
+  }
   return {.batch = x.shape[0],
           .depth = padded[0],
           .height = padded[1],

@@ -39,6 +39,14 @@ TEST_CASE("an empty result costs nothing, however long its other axes") {
   }
 }
 
+TEST_CASE("nor does a huge window over an empty image") {
+  const std::string graph = R"(
+    input e: float32[0]; x = Reshape(e, int64[5]{1,1,16777216,16777216,0}, allowzero=1)
+    y = AveragePool(x, kernel_shape=[16777216,16777216,1], pads=[0,0,1,0,0,0])
+    m, i = MaxPool(x, kernel_shape=[16777216,16777216,1], pads=[0,0,1,0,0,0]); output y, m, i)";
+  check_outputs(graph, {"float32[0]{}"}, {"float32[1,1,1,1,1]{0}", "float32[1,1,1,1,1]{-inf}", "int64[1,1,1,1,1]{-1}"});
+}
+
 TEST_CASE("a sequence holds at most a million tensors") {
   check_refused(on_empty("1099511627776,0", "s = SplitToSequence(x); y = SequenceLength(s); output y"),
                 "beyond the limit of 1000000");
