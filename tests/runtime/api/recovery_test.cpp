@@ -4,11 +4,18 @@
 
 #include <climits>
 #include <optional>
+#include <utility>
 
 #include "api/internals.h"
 #include "heap.h"
 #include "onnx/export.h"
 #include "support/run.h"
+
+// LeakSanitizer's switches, which are null in a build without it.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 
 namespace minirt::test {
 namespace {
@@ -93,6 +100,8 @@ TEST_CASE("loading reports any failed call of operator new") {
   const std::string bytes = onnx::export_bytes(graph);
   const Tensor input = ones({1, 1, 2, 2});
   const ir::Tensor expected = run(load(std::move(graph)), {Internals::to_ir(input)}).at(0);
+  // protobuf loses the message that it is adding to a list when operator new throws.
+  if (__lsan_disable != nullptr) __lsan_disable();
   for (const Shortage shortage : {Shortage::Brief, Shortage::Lasting}) {
     long skipped = 0;
     for (bool reached = true; reached; ++skipped) {
@@ -106,6 +115,7 @@ TEST_CASE("loading reports any failed call of operator new") {
     }
     CHECK(skipped > 100);
   }
+  if (__lsan_enable != nullptr) __lsan_enable();
 }
 
 }  // namespace
