@@ -3,13 +3,16 @@
 # Each ops/FOLDER/NAME_ops.cpp is a family. It defines the operators that its table names, and may expand into any
 # that are quoted ahead of the table, or in the helpers that it includes.
 
-# What rewriting the graph may bring in: anywhere, and where a certain operator is.
+# What rewriting the graph may bring in: anywhere, and where a certain operator is. A rule that makes an operator of
+# another family than those it matches needs an entry here.
 set(made_anywhere Add Cast Clip Concat Formula FusedBinary Identity Mul Reshape Slice Split Transpose Unary)
 set(made_from_Conv ConvChain)
 set(made_from_DequantizeLinear LookUp QuantizedAdd QuantizedConv QuantizedGemm QuantizedResize)
 set(made_from_Einsum MatMul)
+set(made_from_MaxPool QuantizedMaxPool)
 set(made_from_Plugin Requant)
 set(made_from_ReduceMean LayerNormalization)
+set(made_from_Resize QuantizedResize)
 set(made_from_Softmax FusedAttention)
 
 function(minirt_quoted_names variable text)
