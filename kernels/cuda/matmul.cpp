@@ -1,5 +1,7 @@
 #include "cuda/matmul.h"
 
+#include <ranges>
+
 namespace minirt::kernels::cuda {
 namespace {
 
@@ -37,8 +39,8 @@ Gemm plan_matmul(BatchedMatMul params, int multiprocessors) {
       .b_depth_stride = params.depth <= 1 ? 1 : static_cast<int>(params.b_depth_stride),
       .output = {params.alpha, params.epilogue, static_cast<int>(rows.residual), static_cast<int>(rows.y)},
   };
-  for (auto axis = params.batch.rbegin(); axis != params.batch.rend(); ++axis) {
-    problem.matrices.wrap(axis->extent, {axis->a, axis->b, 0, axis->residual, axis->y});
+  for (const BatchedMatMul::Axis& axis : std::views::reverse(params.batch)) {
+    problem.matrices.wrap(axis.extent, {axis.a, axis.b, 0, axis.residual, axis.y});
   }
   problem.tiling = choose_tiling(problem, multiprocessors);
   return problem;

@@ -114,7 +114,8 @@ class Scheduler {
       report({cudaErrorLaunchFailure, "a thread ended without await_earlier_kernels()"});
     }
     current_->ended = true;
-    if (--alive_ == at_barrier_ && alive_ > 0) wake_block();
+    --alive_;
+    if (alive_ == at_barrier_ && alive_ > 0) wake_block();
     yield();
   }
 

@@ -16,7 +16,7 @@ constexpr int kRowBytes = 16;
 bool may_access_shared_row(const void* address) {
   const auto offset =
       reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(position.shared_memory);
-  if (offset >= static_cast<std::uintptr_t>(position.shared_bytes / kRowBytes * kRowBytes)) {
+  if (offset >= static_cast<std::uintptr_t>(position.shared_bytes) / kRowBytes * kRowBytes) {
     report_fault(cudaErrorIllegalAddress, "an address is outside the block's shared memory");
     return false;
   }

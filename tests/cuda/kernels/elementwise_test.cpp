@@ -101,12 +101,12 @@ TEST_CASE("activations stay finite far from zero") {
 TEST_CASE("Requant is exact where float32 arithmetic is not") {
   Random random(3);
   int wrong_in_float32 = 0;
-  for (const float shift : {0.0F, 7.0F, 20.0F, -3.0F, 2000.0F, -2000.0F}) {
-    const Unary function{UnaryOp::Requant, random.real(0.1F, 3), shift};
+  for (const int shift : {0, 7, 20, -3, 2000, -2000}) {
+    const Unary function{UnaryOp::Requant, random.real(0.1F, 3), static_cast<float>(shift)};
     Floats x{0, -1e-40F, 1e38F, kInfinity, kNan};
     for (int step = -200; step < 200; ++step) {
-      x.push_back(std::ldexp(static_cast<float>(step), static_cast<int>(shift)) / function.alpha);
-      const float rough = std::floor(std::ldexp(x.back() * function.alpha, -static_cast<int>(shift)));
+      x.push_back(std::ldexp(static_cast<float>(step), shift) / function.alpha);
+      const float rough = std::floor(std::ldexp(x.back() * function.alpha, -shift));
       if (shift == 7 && rough != reference::unary(function, x.back())) ++wrong_in_float32;
     }
     CHECK(difference(on_device(function, x), on_host(function, x), 0) == "");
