@@ -76,6 +76,11 @@ MINIRT_INLINE Bytes broadcast_four(const uint8_t* source) {
 #if defined(__AVX2__)
   // As a float it is only a load, where the integer instruction also takes a vector unit on AMD's cores.
   return as<Bytes>(MINIRT_X86(set1_ps)(read<float>(source)));
+#elif defined(__aarch64__)
+  // GCC would load the bytes first, and then take a vector unit to repeat them.
+  Bytes repeated;
+  asm("ld1r {%0.4s}, %1" : "=w"(repeated) : "Q"(*reinterpret_cast<const uint8_t(*)[4]>(source)));
+  return repeated;
 #else
   return as<Bytes>(Bits{} + read<uint32_t>(source));
 #endif

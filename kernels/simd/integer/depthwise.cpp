@@ -184,8 +184,8 @@ class Band {
           });
         }
         for_each_row<kStripPixels>([&](int pixel) MINIRT_INLINE_LAMBDA {
-          write(sums + ((w + pixel) * kPanelColumns), strip[pixel].half[0]);
-          write(sums + ((w + pixel) * kPanelColumns) + kLanes, strip[pixel].half[1]);
+          write(sums + ((w + pixel) * kPanelColumns), settled(strip[pixel].half[0]));
+          write(sums + ((w + pixel) * kPanelColumns) + kLanes, settled(strip[pixel].half[1]));
         });
       }
     }

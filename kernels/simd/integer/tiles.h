@@ -40,7 +40,8 @@ template <typename Method, int kRows>
   for (; first + kRows <= product.rows; first += kRows) {
     RowSums tile[kRows];
     for_each_row<kRows>([&](int row) MINIRT_INLINE_LAMBDA {
-      tile[row] = {read<Bits>(product.start), read<Bits>(product.start + kLanes)};
+      tile[row].half[0] = read<Bits>(product.start);
+      tile[row].half[1] = read<Bits>(product.start + kLanes);
     });
     const uint8_t* rows = product.x + (first * product.x_stride);
     const uint8_t* weights = product.steps;
@@ -52,8 +53,8 @@ template <typename Method, int kRows>
     Method::finish(product, rows, tile);
     uint32_t* sums = product.sums + (first * kPanelColumns);
     for_each_row<kRows>([&](int row) MINIRT_INLINE_LAMBDA {
-      write(sums + (row * kPanelColumns), tile[row].half[0]);
-      write(sums + (row * kPanelColumns) + kLanes, tile[row].half[1]);
+      write(sums + (row * kPanelColumns), settled(tile[row].half[0]));
+      write(sums + (row * kPanelColumns) + kLanes, settled(tile[row].half[1]));
     });
   }
   if constexpr (kRows > 1) {
@@ -80,7 +81,8 @@ struct Dots : NothingToFinish {
       const Bytes right = settled(read<Bytes>(weights + (step * kStepBytes) + kVectorBytes));
       for_each_row<kRows>([&](int row) MINIRT_INLINE_LAMBDA {
         const Bytes four = broadcast_four(x + (row * product.x_stride) + (step * kStepDepth));
-        tile[row] = {Instruction::add(tile[row].half[0], four, left), Instruction::add(tile[row].half[1], four, right)};
+        tile[row].half[0] = Instruction::add(tile[row].half[0], four, left);
+        tile[row].half[1] = Instruction::add(tile[row].half[1], four, right);
       });
     }
   }
