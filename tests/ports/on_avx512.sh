@@ -49,8 +49,12 @@ display_library: term
 sound: driver=dummy
 log: log
 END
-# Debian's Bochs starts in its debugger, and needs a terminal.
+# Debian's Bochs starts in its debugger. It draws on a terminal of its own, and stalls unless that is read.
 echo continue >debugger
-TERM=xterm script --quiet --command "bochs -q -f bochsrc -rc debugger" /dev/null >screen </dev/null || true
+TERM=xterm stdbuf -oL bochs -q -f bochsrc -rc debugger </dev/null 2>&1 | while read -r line; do
+  [[ $line =~ screen\ \"(.*)\" ]] || continue
+  stty -F "${BASH_REMATCH[1]}" raw -echo
+  cat "${BASH_REMATCH[1]}" >/dev/null 2>&1 &
+done || true
 tr -d '\r' <console
 grep -q '^exit status 0' console
