@@ -19,15 +19,15 @@ struct Product {
 struct Maximum {
   static constexpr float kIdentity = -kInfinity;
   MINIRT_INLINE Vec operator()(Vec a, Vec b) const {
-    return xsimd::select(b == b, at_least(a, b), b);
-  }  // NOLINT(misc-*)
+    return xsimd::select(b == b, at_least(a, b), b);  // NOLINT(misc-redundant-expression)
+  }
 };
 
 struct Minimum {
   static constexpr float kIdentity = kInfinity;
   MINIRT_INLINE Vec operator()(Vec a, Vec b) const {
-    return xsimd::select(b == b, at_most(a, b), b);
-  }  // NOLINT(misc-*)
+    return xsimd::select(b == b, at_most(a, b), b);  // NOLINT(misc-redundant-expression)
+  }
 };
 
 /// Combines all lanes, and leaves the result in each.
