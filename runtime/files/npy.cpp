@@ -144,7 +144,7 @@ Header read_header(ByteReader& file) {
 }
 
 /// In `source` the first axis varies fastest.
-void copy_from_fortran_order(const char* source, Tensor& tensor) {
+void copy_from_fortran_order(std::string_view source, Tensor& tensor) {
   const std::size_t width = dtype_size(tensor.dtype());
   const Shape& shape = tensor.shape();
   Dims strides = Dims::filled(shape.rank(), 1);
@@ -153,7 +153,7 @@ void copy_from_fortran_order(const char* source, Tensor& tensor) {
   Dims index = Dims::filled(shape.rank(), 0);
   int64_t offset = 0;
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    std::memcpy(tensor.bytes() + (i * width), source + (offset * width), width);
+    std::memcpy(tensor.bytes() + (i * width), &source[offset * width], width);
     for (int axis = shape.rank() - 1; axis >= 0; --axis) {
       offset += strides[axis];
       if (++index[axis] < shape[axis]) break;
@@ -201,7 +201,7 @@ Tensor parse_npy(std::string_view bytes) {
   Tensor tensor(header.dtype, *header.shape);
   if (needed == 0) return tensor;
   if (header.fortran_order) {
-    copy_from_fortran_order(elements.data(), tensor);
+    copy_from_fortran_order(elements, tensor);
   } else {
     std::memcpy(tensor.bytes(), elements.data(), needed);
   }

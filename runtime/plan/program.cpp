@@ -1,6 +1,7 @@
 #include "plan/program.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/graph.h"
 #include "ops/nn/fused_requant.h"
@@ -29,11 +30,11 @@ bool is_requant(const Instruction& instruction) {
 
 void mark_what_feeds_requant(Program& program) {
   std::vector<bool> feeds(program.slots.size());
-  for (auto instruction = program.code.rbegin(); instruction != program.code.rend(); ++instruction) {
-    instruction->label.feeds_requant |=
-        std::ranges::any_of(instruction->outputs, [&](SlotId slot) { return slot != kNoSlot && feeds[slot]; });
-    if (!instruction->label.feeds_requant && !is_requant(*instruction)) continue;
-    for (const SlotId slot : instruction->inputs) {
+  for (Instruction& instruction : std::views::reverse(program.code)) {
+    instruction.label.feeds_requant |=
+        std::ranges::any_of(instruction.outputs, [&](SlotId slot) { return slot != kNoSlot && feeds[slot]; });
+    if (!instruction.label.feeds_requant && !is_requant(instruction)) continue;
+    for (const SlotId slot : instruction.inputs) {
       if (slot != kNoSlot) feeds[slot] = true;
     }
   }

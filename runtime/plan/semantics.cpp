@@ -39,7 +39,8 @@ std::optional<std::vector<Tensor>> compute(Dataflow& flow, Application applicati
     const ValueType& type = flow.value(term).type;
     if (type.kind != ValueKind::Tensor || is_open(type)) return std::nullopt;
     const std::size_t size = ir::size_in_bytes(type.dtype, *type.shape);
-    if ((bytes += size) > flow.fold_limit() || (size > 0 && !flow.is_constant(term))) return std::nullopt;
+    bytes += size;
+    if (bytes > flow.fold_limit() || (size > 0 && !flow.is_constant(term))) return std::nullopt;
     results.push_back(size > 0 ? *contents_of(flow, term) : Tensor(type.dtype, *type.shape));
   }
   return results;
