@@ -1,8 +1,6 @@
 // Describes a Product to oneDNN, and runs the kernel that it picks.
 #include "dnnl/adapter.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <mutex>
 #include <numeric>
@@ -11,6 +9,10 @@
 #include <unordered_map>
 
 #include "dnnl/releases.h"
+
+// From <omp.h>, which is each compiler's own, so that clang-tidy would not find GCC's.
+extern "C" int omp_get_max_threads();
+extern "C" void omp_set_num_threads(int threads);
 
 namespace minirt::kernels::onednn {
 namespace {
