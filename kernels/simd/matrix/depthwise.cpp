@@ -140,7 +140,7 @@ void plan_depthwise(ProductPlan& plan, int threads) {
   plan.column_blocks = smaller(larger(line_floats / kTaskFloats, divide_up(threads, plan.row_blocks)),
                                divide_up(window.width.output, kTilePixels));
   // Loads and stores take about as long again as the multiplications.
-  const auto products = static_cast<double>(line_floats / plan.column_blocks * tap_count(window));
+  const auto products = static_cast<double>(line_floats * tap_count(window)) / static_cast<double>(plan.column_blocks);
   plan.tasks = {plan.row_blocks * plan.column_blocks, 2 * products / kProductsPerCycle};
   Scratch scratch;
   take_lines(window, scratch);

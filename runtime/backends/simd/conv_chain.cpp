@@ -92,7 +92,7 @@ class BandedChain {
       constexpr int64_t kLineFloats = 16;
       if (!conv.operands.y)
         scratch_size_ += ((height * output_line_floats(conv.params) / kLineFloats) + 1) * kLineFloats;
-      layers_.push_back(std::move(layer));
+      layers_.push_back(layer);
     }
     scratch_size_ += kernel_scratch;
     scratch_ = plan.temporary(DType::Float32, {plan.thread_count(), scratch_size_});

@@ -73,6 +73,7 @@ class ConvChain final : public Operator {
 
   std::vector<ConvGeometry> geometries(const TypeContext& node) const {
     std::vector<ConvGeometry> all;
+    all.reserve(convs_.size());
     for (int layer = 0; layer < layer_count(); ++layer) {
       all.push_back(convs_[layer].geometry(node, chain_weight(layer), layer == 0 ? node.shape(0) : all.back().output));
     }
