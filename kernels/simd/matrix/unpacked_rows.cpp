@@ -24,7 +24,8 @@ void multiply_strip(const ProductPlan& plan, const float* x, const float* weight
   }
 }
 
-void run_unpacked_rows(const ProductPlan& plan, const ProductData& data, float* /*scratch*/, int64_t first, int64_t last) {
+void run_unpacked_rows(const ProductPlan& plan, const ProductData& data, float* /*scratch*/, int64_t first,
+                       int64_t last) {
   const ConvParams& params = plan.params;
   const Range rows{0, params.window.width.output};
   const Range columns{first * kStripColumns, smaller(last * kStripColumns, params.output_channels)};
