@@ -8,7 +8,7 @@ KINDS = {"INT": "i", "FLOAT": "f", "STRING": "s", "TENSOR": "t", "INTS": "I", "F
 def describe(schema: onnx.defs.OpSchema) -> list[str]:
     if schema.deprecated:
         return ["-"]
-    return [f"{name}:{KINDS.get(attribute.type.name, '?')}" for name, attribute in sorted(schema.attributes.items())]
+    return [f"{name}:{KINDS.get(attribute.type.name, '?')}" for name, attribute in sorted(schema.attributes.items())]  # type: ignore[attr-defined]
 
 
 def main() -> None:

@@ -39,7 +39,9 @@ def cpu_seconds(action: Callable[[], object], who: int, runs: int) -> float:
 
 def time_minirt(minirt: str, source: Path, target: Path, runs: int) -> float:
     command = [minirt, "optimize", str(source), "-o", str(target), "--freeze-initializers"]
-    return cpu_seconds(partial(subprocess.run, command, check=True, capture_output=True), resource.RUSAGE_CHILDREN, runs)
+    return cpu_seconds(
+        partial(subprocess.run, command, check=True, capture_output=True), resource.RUSAGE_CHILDREN, runs
+    )
 
 
 def time_onnxsim(source: Path, target: Path, runs: int) -> float:
@@ -73,8 +75,9 @@ def results_of(path: Path, data_set: Path) -> dict[str, Any]:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options)
     tensors = [onnx.load_tensor(data_set / f"input_{k}.pb") for k in range(len(list(data_set.glob("input_*.pb"))))]
-    feeds = {entry.name: numpy_helper.to_array(tensor) for entry, tensor in zip(session.get_inputs(), tensors)}
-    return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds)))
+    names = [entry.name for entry in session.get_inputs()]
+    feeds = dict(zip(names, map(numpy_helper.to_array, tensors), strict=False))
+    return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))
 
 
 def fault_of(source: Path, result: Path) -> str | None:
@@ -109,7 +112,7 @@ def compare(minirt: str, folders: list[Path], scratch: Path, runs: int) -> bool:
             faults += 1
     if not rows:
         sys.exit("no folder holds a model.onnx")
-    total = [sum(column) for column in zip(*rows)]
+    total = [sum(column) for column in zip(*rows, strict=True)]
     print_row("**all**", total)
     return faults == 0 and total[1] <= total[2] and total[3] < total[4]
 

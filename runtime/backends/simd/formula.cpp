@@ -1,6 +1,7 @@
 // A run of elementwise steps in one pass: all of them on one tile, and then on the next.
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "backends/compound.h"
 #include "backends/simd/simd_backend.h"
@@ -44,7 +45,7 @@ struct Tile {
   int64_t columns;
 };
 
-/// `scratch` has a tile for each value.
+/// An intermediate result lies at its offset in `scratch`.
 void evaluate(const kernels::VectorKernels& vector, const FormulaProblem& problem, const RunContext& run,
               const Tile& tile, float* scratch) {
   for (const FormulaStep& step : problem.steps) {
@@ -56,7 +57,7 @@ void evaluate(const kernels::VectorKernels& vector, const FormulaProblem& proble
       block.step[operand] = value ? value.strides[1] : 1;
       first[operand++] = value
                              ? run.data<float>(value) + (tile.row * value.strides[0]) + (tile.column * value.strides[1])
-                             : scratch + (index * kTileFloats);
+                             : scratch + value.offset;
     }
     if (step.op) {
       vector.binary(*step.op, step.function, block, first[1], first[2], first[0]);
@@ -74,7 +75,7 @@ void SimdBackend::formula(PrepareContext& plan, const FormulaProblem& problem) c
   for (int row_axes = 0; !matrices && row_axes < problem.values.front().rank(); ++row_axes) {
     matrices = as_matrices(problem.values, row_axes);
   }
-  const FormulaProblem flat{matrices.value_or(std::vector<Operand>{}), problem.steps};
+  FormulaProblem flat{matrices.value_or(std::vector<Operand>{}), problem.steps};
   if (!matrices || !suits_kernels(flat)) return Backend::formula(plan, problem);
 
   const int64_t rows = flat.values.front().shape[0];
@@ -82,7 +83,10 @@ void SimdBackend::formula(PrepareContext& plan, const FormulaProblem& problem) c
   const int64_t tile_rows = std::max<int64_t>(kTileFloats / columns, 1);
   const int64_t across = (columns + kTileFloats - 1) / kTileFloats;
   const int64_t tiles = (rows + tile_rows - 1) / tile_rows * across;
-  const int64_t scratch_size = std::ssize(flat.values) * kTileFloats;
+  int64_t scratch_size = 0;
+  for (Operand& value : flat.values) {
+    if (!value) value.offset = std::exchange(scratch_size, scratch_size + std::min(rows * columns, kTileFloats));
+  }
   const Operand scratch = plan.temporary(DType::Float32, {plan.thread_count(), scratch_size});
   plan.emit({kernel_name("formula")}, [=, &vector = isa_.vector](RunContext& run) {
     const double cycles = 0.3 * static_cast<double>(kTileFloats * std::ssize(flat.steps));

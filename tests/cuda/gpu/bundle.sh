@@ -12,7 +12,7 @@ cmake --build "$build" --parallel "$(nproc)" --target minirt_cli test_cuda_kerne
 mkdir -p "$out/lib"
 strip -o "$out/minirt" "$build/minirt"
 strip -o "$out/test_cuda_kernels" "$build/tests/test_cuda_kernels_on_gpu"
-cp "$here"/*.py "$out"
+cp "$here"/*.py "$here/../../bench/zoo.py" "$out"
 # The C and C++ runtimes are the other machine's own.
 ldd "$out/minirt" | awk '/libprotobuf|libabsl|libutf8|libz\./ { print $3 }' | xargs --no-run-if-empty cp -t "$out/lib"
 
