@@ -17,7 +17,10 @@ void read_shape(const proto::TensorShapeProto& message, ir::Declaration& declara
 }
 
 void read_type(const proto::TypeProto& message, ir::Declaration& declaration) {
-  if (message.value_case() == proto::TypeProto::VALUE_NOT_SET) return;
+  if (!message.has_tensor_type() && !message.has_sequence_type() && !message.has_optional_type() &&
+      !message.has_map_type() && !message.has_sparse_tensor_type()) {
+    return;
+  }
   const bool is_optional = message.has_optional_type();
   const proto::TypeProto& present = is_optional ? message.optional_type().elem_type() : message;
   const bool is_sequence = present.has_sequence_type();
@@ -51,6 +54,9 @@ void write_shape(const ir::Shape& shape, const std::vector<std::string>& names, 
 
 void write_type(const ir::Declaration& declaration, proto::TypeProto& message) {
   const auto& [dtype, shape, kind] = declaration.type;
+  ir::Declaration former;
+  read_type(message, former);
+  if (former.type.kind != kind) message.Clear();
   proto::TypeProto* inner = &message;
   if (kind == ValueKind::OptionalTensor || kind == ValueKind::OptionalSequence) {
     inner = inner->mutable_optional_type()->mutable_elem_type();
