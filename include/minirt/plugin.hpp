@@ -78,11 +78,10 @@ using RunCuda = decltype(&T::run_cuda);
 
 template <typename T>
 T construct([[maybe_unused]] CreateContext& node, [[maybe_unused]] void* user_data) {
-  if constexpr (std::is_empty_v<T> && std::is_aggregate_v<T>) {
-    return T();
-  } else if constexpr (std::is_constructible_v<T, CreateContext&, void*>) {
+  constexpr bool kIsBare = std::is_empty_v<T> && std::is_aggregate_v<T>;
+  if constexpr (!kIsBare && std::is_constructible_v<T, CreateContext&, void*>) {
     return T(node, user_data);
-  } else if constexpr (std::is_constructible_v<T, CreateContext&>) {
+  } else if constexpr (!kIsBare && std::is_constructible_v<T, CreateContext&>) {
     return T(node);
   } else {
     return T();

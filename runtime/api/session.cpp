@@ -19,7 +19,7 @@ using ir::fail;
 
 constexpr int kMostThreads = 1024;
 
-const SessionOptions& checked(const SessionOptions& options) {
+SessionOptions checked(const SessionOptions& options) {
   if (options.threads < 0 || options.threads > kMostThreads) {
     fail(ErrorCode::InvalidArgument, "the thread count must be from 0 to ", kMostThreads, ", not ", options.threads);
   }

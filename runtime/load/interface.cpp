@@ -22,8 +22,9 @@ void remove_unused_nodes(ir::Graph& graph) {
   const auto is_used = [](const ir::Value* value) { return value != nullptr && !value->uses().empty(); };
   std::vector<ir::Node*> nodes;
   for (ir::Node& node : graph.nodes()) nodes.push_back(&node);
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::none_of((*node)->outputs(), is_used)) graph.remove(**node);
+  std::ranges::reverse(nodes);
+  for (ir::Node* node : nodes) {
+    if (std::ranges::none_of(node->outputs(), is_used)) graph.remove(*node);
   }
 }
 

@@ -47,6 +47,7 @@ LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, st
   if (std::ranges::any_of(inputs_, &TensorInfo::has_default)) as_written_ = model.clone();
 
   std::vector<bool> required;
+  required.reserve(inputs_.size());
   for (const TensorInfo& input : inputs_) required.push_back(!input.has_default);
   const std::size_t nodes_as_written = model.graph->nodes().size();
   programs_.emplace(required, build(model, required));

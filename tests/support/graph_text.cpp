@@ -1,6 +1,7 @@
 #include "support/graph_text.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -134,8 +135,8 @@ class ModelParser {
   }
 
   ir::Value& find(const std::string& name) const {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->find(name); found != scope->end()) return *found->second;
+    for (const auto& scope : std::views::reverse(scopes_)) {
+      if (const auto found = scope.find(name); found != scope.end()) return *found->second;
     }
     scanner_.fail(name + " is not defined");
   }

@@ -59,7 +59,9 @@ std::vector<std::string> operators_of(const std::vector<std::string>& paths) {
       const std::string name = qualified(node.domain, node.op_type);
       (built_in.contains(name) ? used : custom).insert(name);
     });
-    for (const std::string& name : custom) report("note", path + ": " + name + " is not built in, and is not listed");
+    const std::string prefix = path + ": ";
+    for (const std::string& name : custom)
+      report("note", (prefix + name).append(" is not built in, and is not listed"));
   }
   return {used.begin(), used.end()};
 }

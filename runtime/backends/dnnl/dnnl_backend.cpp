@@ -151,7 +151,8 @@ class DnnlBackend final : public Backend {
                      });
   }
 
-  void emit_product(PrepareContext& plan, KernelInfo info, onednn::Product product, const ConvOperands& given) const {
+  void emit_product(PrepareContext& plan, const KernelInfo& info, onednn::Product product,
+                    const ConvOperands& given) const {
     product.has_bias = static_cast<bool>(given.bias);
     product.threads = plan.thread_count();
     const std::shared_ptr<onednn::Primitive> primitive = create_primitive(product);

@@ -36,7 +36,7 @@ class SequenceOperator : public Operator {
 
   /// Emits a kernel that has `fill(run, tensors)` make the node's output, starting from an empty list.
   template <typename Fill>
-  static void emit_sequence(PrepareContext& node, Fill fill) {
+  static void emit_sequence(PrepareContext& node, const Fill& fill) {
     node.emit({"sequence"}, [fill, output = node.output(0), result = Container()](RunContext& run) mutable {
       result.tensors.clear();
       fill(run, result.tensors);
