@@ -1,11 +1,7 @@
 # Benchmarks. They are no tests, and are built only on request: cmake --build build --target NAME
 
 add_executable(bench_kernels EXCLUDE_FROM_ALL bench_kernels.cpp)
-target_link_libraries(bench_kernels PRIVATE minirt_kernels)
-get_property(parts GLOBAL PROPERTY MINIRT_SIMD_PARTS)
-foreach(part ${parts})
-  target_sources(bench_kernels PRIVATE $<TARGET_OBJECTS:${part}>)
-endforeach()
+target_link_libraries(bench_kernels PRIVATE minirt_test_kernels minirt_static)
 target_compile_options(bench_kernels PRIVATE -O2)
 minirt_set_warnings(bench_kernels)
 set_target_properties(bench_kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
