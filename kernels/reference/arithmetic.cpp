@@ -1,5 +1,6 @@
 #include "reference/arithmetic.h"
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstring>
@@ -91,9 +92,27 @@ Fault fault_of(T a, T b) {
   return Fault::None;
 }
 
+/// y[i] = x[i] == value, which is how exporters spell a one-hot code. Runs of a fixed length become vector code.
+template <typename T>
+void mark_equal(const T* __restrict x, T value, bool* __restrict y, std::int64_t count) {
+  constexpr std::int64_t kRun = 16;
+  for (; count >= kRun; count -= kRun, x += kRun, y += kRun) {
+    for (int i = 0; i < kRun; ++i) y[i] = x[i] == value;
+  }
+  for (int i = 0; i < count; ++i) y[i] = x[i] == value;
+}
+
 template <RowOp kOp, typename T>
 Fault combine_row(const Row& shared) {
   const Row row = shared;  // A copy, which the stores cannot alias.
+  if constexpr (kOp == RowOp::Equal && sizeof(T) == 4) {
+    if (row.y_stride == 1 && std::min(row.a_stride, row.b_stride) == 0 && std::max(row.a_stride, row.b_stride) == 1) {
+      mark_equal(reinterpret_cast<const T*>(row.a_stride == 1 ? row.a : row.b),
+                 *reinterpret_cast<const T*>(row.a_stride == 1 ? row.b : row.a), reinterpret_cast<bool*>(row.y),
+                 row.count);
+      return Fault::None;
+    }
+  }
   for (std::int64_t i = 0; i < row.count; ++i) {
     const T a = reinterpret_cast<const T*>(row.a)[i * row.a_stride];
     const T b = reinterpret_cast<const T*>(row.b)[i * row.b_stride];

@@ -2,9 +2,19 @@
 #include <doctest/doctest.h>
 
 #include "support/node.h"
+#include "support/run.h"
 
 namespace minirt::test {
 namespace {
+
+TEST_CASE("Equal against one repeated value marks every place of a long row") {
+  constexpr std::string_view kRange = "int32[19]{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18}";
+  for (const char* operands : {"code, range", "range, code"}) {
+    check_outputs(std::string("input code: int32[3,1]; input range: int32[19]; e = Equal(") + operands +
+                      "); c = Cast(e, to=6); m = Mul(c, range); y = ReduceSum(m, int64[1]{1}); output y",
+                  {"int32[3,1]{5, 17, -1}", kRange}, {"int32[3,1]{5, 17, 0}"});
+  }
+}
 
 TEST_CASE("both inputs broadcast, in every kind of type") {
   for (const char* type : {"float32", "float16", "float64", "int8", "int64", "uint32"}) {
