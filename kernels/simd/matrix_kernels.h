@@ -12,8 +12,8 @@ enum class ConvMethod : std::uint8_t {
   Panels,      ///< Any convolution, with output channels in the vectors' lanes.
   Dots,        ///< Any convolution, with input channels in the lanes: for groups of few outputs.
   Depthwise,   ///< One input and one output in each group.
-  Winograd2,   ///< F(2,3), for what suits_winograd().
-  Winograd4,   ///< F(4,3), likewise.
+  Winograd2,   ///< F(2,3), for what suits_winograd(). Where that is along one axis only, it means Winograd4.
+  Winograd4,   ///< F(4,3), for the same.
   Transposed,  ///< Any transposed convolution.
 };
 

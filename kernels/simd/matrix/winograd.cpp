@@ -1,161 +1,144 @@
-// 3x3 convolution by Winograd's method. A task transforms a block of input tiles, multiplies each point of the
-// transform by its own weights, a panel at a time, and transforms that panel back while all is still in the cache.
+// Convolution by Winograd's method. A task transforms a block of input tiles, multiplies each point of the transform
+// by its own weights, a panel at a time, and transforms that panel back while all is still in the cache.
 #include "simd/matrix/methods.h"
 #include "simd/matrix/pack.h"
 #include "simd/matrix/patches.h"
+#include "simd/matrix/winograd_tiling.h"
 #include "simd/matrix/winograd_transforms.h"
 
 namespace minirt::kernels::MINIRT_ISA {
 namespace {
 
-constexpr int64_t kTaps = 9;
 // What a block's transformed inputs and products should not exceed, in floats.
 constexpr int64_t kBlockFloats = 96 * 1024;
-
-// The output is cut into square tiles. Their inputs are the windows of a convolution with a pixel for each tile.
-template <typename F>
-ConvParams tiling_of(ConvParams params) {
-  for (int index = 0; index < 2; ++index) {
-    WindowAxis& axis = index == 0 ? params.window.height : params.window.width;
-    axis.output = divide_up(axis.output, F::kOutputs);
-    axis.kernel = F::kPoints;
-    axis.stride = F::kOutputs;
-  }
-  return params;
-}
+constexpr int64_t kPanelColumns = Panels::kMaxWidth * kLanes;
 
 // Tiles that are side by side, and the first one's place in its block.
 struct TileRun {
-  int64_t image;
+  int64_t plane;
   // In output pixels. They may reach beyond the image.
   int64_t top;
   Range columns;
   int64_t index;
 };
 
-template <typename F>
+// The first tap of a segment.
+struct Corner {
+  int64_t plane;
+  int64_t top;
+  int64_t left;
+};
+
+template <typename Down, typename Across, typename Visit>
+MINIRT_INLINE void for_each_segment(const Tiling& tiling, const Visit& visit) {
+  for (int64_t plane = 0; plane < tiling.windows.window.depth.kernel; ++plane) {
+    for (int64_t down = 0; down < tiling.segments_down; ++down) {
+      for (int64_t across = 0; across < tiling.segments_across; ++across) {
+        visit(Corner{plane, down * Down::kTaps, across * Across::kTaps});
+      }
+    }
+  }
+}
+
+int64_t tap_index(const Window& window, const Corner& corner, int row, int column) {
+  return (((corner.plane * window.height.kernel) + corner.top + row) * window.width.kernel) + corner.left + column;
+}
+
 class Block {
  public:
-  static constexpr int kSide = F::kOutputs;
-  static constexpr int kPoints = F::kPoints * F::kPoints;
-
-  Block(const ProductPlan& plan, Scratch& scratch)
+  Block(const ProductPlan& plan, TileShape shape, Scratch& scratch)
       : params_(plan.params),
         window_(params_.window),
-        tiling_(tiling_of<F>(params_)),
-        capacity_(divide_up(output_pixels(tiling_.window), plan.row_blocks)),
-        tile_stride_(round_up(params_.input_channels, kLanes)),
+        shape_(shape),
+        tiling_(params_, shape),
+        capacity_(divide_up(tiling_.tiles, plan.row_blocks)),
+        tile_stride_(round_up(tiling_.depth, kLanes)),
         input_stride_(odd_lines(capacity_ * tile_stride_)),
         product_stride_(odd_lines(capacity_ * round_up(smaller(params_.output_channels, kPanelColumns), kLanes))),
         starts_(scratch.take<const float*>(capacity_)),
-        windows_(tiling_, capacity_, scratch, false),
-        inputs_(scratch.take<float>(kPoints * input_stride_)),
-        products_(scratch.take<float>(kPoints * product_stride_)) {}
+        windows_(tiling_.windows, capacity_, scratch, false),
+        inputs_(scratch.take<float>(tiling_.points * input_stride_)),
+        products_(scratch.take<float>(tiling_.points * product_stride_)) {}
 
-  void run(const ProductPlan& plan, const ProductData& data, Range tasks) {
+  struct Transforms {
+    void (Block::*inputs)(const Rows& windows) const;
+    void (Block::*outputs)(const TileRun& run, const Target& target, int64_t columns) const;
+  };
+
+  void run(const ProductPlan& plan, const ProductData& data, Range tasks, const Transforms& transforms) {
     for (int64_t tile = 0; tile < capacity_; ++tile) starts_[tile] = inputs_ + (tile * tile_stride_);
     const Panels panels(params_.output_channels);
     const Target target = target_of(params_, data);
     int64_t transformed = -1;
     for (int64_t index = tasks.begin; index < tasks.end; ++index) {
-      const Task task = task_at(plan, {output_pixels(tiling_.window), panels.count()}, index);
-      if (task.rows.begin != transformed) transform_inputs(windows_.gather(data.x, task.rows));
+      const Task task = task_at(plan, {tiling_.tiles, panels.count()}, index);
+      if (task.rows.begin != transformed) (this->*transforms.inputs)(windows_.gather(data.x, task.rows));
       transformed = task.rows.begin;
       for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
         const Range columns = panels[panel];
-        multiply(task.rows.size(), data.weight + (columns.begin * kPoints * params_.input_channels), columns.size());
-        for_each_run(task.rows,
-                     [&](const TileRun& run) { store_run(run, target.at(0, columns.begin), columns.size()); });
+        multiply(task.rows.size(), data.weight + (columns.begin * tiling_.points * tiling_.depth), columns.size());
+        for_each_run(task.rows, [&](const TileRun& run) {
+          (this->*transforms.outputs)(run, target.at(0, columns.begin), columns.size());
+        });
       }
       const Range channels{panels[task.parts.begin].begin, panels[task.parts.end - 1].end};
       for_each_run(task.rows, [&](const TileRun& run) { finish_run(run, data, channels); });
     }
   }
 
- private:
-  static constexpr int64_t kPanelColumns = Panels::kMaxWidth * kLanes;
-
-  // The output transform reads the products column by column.
-  static int transposed(int point) { return (point % F::kPoints * F::kPoints) + (point / F::kPoints); }
-
-  // Such a stride spreads a tile's points over the sets of the cache.
-  static int64_t odd_lines(int64_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
-
-  template <typename Visit>
-  MINIRT_INLINE void for_each_run(Range tiles, const Visit& visit) const {
-    const int64_t across = tiling_.window.width.output;
-    const int64_t down = tiling_.window.height.output;
-    for (int64_t row = tiles.begin / across; row * across < tiles.end; ++row) {
-      const int64_t start = row * across;
-      const Range run{larger(tiles.begin - start, 0), smaller(tiles.end - start, across)};
-      visit(TileRun{
-          row / down, row % down * kSide, {run.begin * kSide, run.end * kSide}, start + run.begin - tiles.begin});
-    }
-  }
-
-  int64_t output_pixel(const TileRun& run, int64_t row, int64_t column) const {
-    return (((run.image * window_.height.output) + run.top + row) * window_.width.output) + column;
-  }
-
-  // The hardware does not follow so many strided streams. A window's first two columns are in the one before it.
-  MINIRT_INLINE void prefetch_ahead(const float* const (&pixels)[kPoints], int64_t channel) const {
-    constexpr int kTilesAhead = 2;
-    for (int point = 0; point < kPoints; ++point) {
-      if (point % F::kPoints >= 2)
-        prefetch_line(pixels[point], channel + (kTilesAhead * kSide * window_.input_pixel_stride));
-    }
-  }
-
   // The last vector of channels overlaps the one before it.
+  template <typename Down, typename Across>
   void transform_inputs(const Rows& windows) const {
     const int64_t channels = params_.input_channels;
     const int64_t stride = input_stride_;
     for (int64_t tile = 0; tile < windows.count; ++tile) {
-      const float* pixels[kPoints];
-      for (int point = 0; point < kPoints; ++point) pixels[point] = windows.starts[(point * windows.count) + tile];
-      for (int64_t next = 0; next < channels; next += kLanes) {
-        const int64_t channel = smaller(next, channels - kLanes);
-        if (next % kLineFloats == 0) prefetch_ahead(pixels, channel);
-        float* point = inputs_ + (tile * tile_stride_) + channel;
-        transform_square<F::kPoints, F::kPoints, F::inputs>(
-            [&](int row, int column) { return in_register(load(pixels[(row * F::kPoints) + column] + channel)); },
-            [&](int /*row*/, const Vec(&values)[F::kPoints]) {
-              for (int column = 0; column < F::kPoints; ++column, point = opaque(point + stride))
-                store(point, values[column]);
-            });
-      }
+      float* segment = inputs_ + (tile * tile_stride_);
+      for_each_segment<Down, Across>(tiling_, [&](const Corner& corner) {
+        const float* pixels[Down::kPoints][Across::kPoints];
+        for (int row = 0; row < Down::kPoints; ++row) {
+          const float* const* line = windows.starts + (tap_index(tiling_.windows.window, corner, row, 0) * windows.count);
+          for (int column = 0; column < Across::kPoints; ++column) {
+            pixels[row][column] = line[(column * windows.count) + tile];
+          }
+        }
+        for (int64_t next = 0; next < channels; next += kLanes) {
+          const int64_t channel = smaller(next, channels - kLanes);
+          if (next % kLineFloats == 0) prefetch_ahead<Across>(pixels, channel);
+          float* point = segment + channel;
+          transform_tile<Down::inputs, Across::inputs>(
+              [&](int row, int column) { return in_register(load(pixels[row][column] + channel)); },
+              [&](int /*row*/, const Vec(&values)[Across::kPoints]) {
+                for (const Vec value : values) {
+                  store(point, value);
+                  point = opaque(point + stride);
+                }
+              });
+        }
+        segment += channels;
+      });
     }
   }
 
-  void multiply(int64_t tiles, const float* weight, int64_t columns) {
-    const int64_t width = round_up(columns, kLanes);
-    const int64_t depth = params_.input_channels;
-    for (int point = 0; point < kPoints; ++point) {
-      const Rows rows{.starts = starts_, .count = tiles, .length = depth, .offset = point * input_stride_};
-      multiply_by_panel(rows, weight + (point * depth * width), width,
-                        {.y = products_ + (transposed(point) * product_stride_), .y_stride = width}, true);
-    }
-  }
-
+  template <typename Down, typename Across>
   void store_run(const TileRun& run, const Target& target, int64_t columns) const {
     const int64_t height = window_.height.output - run.top;
     const int64_t line_pixels = window_.width.output;
     const int64_t stride = product_stride_;
     const float* products = products_ + (run.index * round_up(columns, kLanes));
-    for (int64_t left = run.columns.begin; left < run.columns.end; left += kSide) {
+    for (int64_t left = run.columns.begin; left < run.columns.end; left += Across::kOutputs) {
       const Target tile = target.at(output_pixel(run, 0, left), 0);
       const int64_t width = line_pixels - left;
       for (int64_t channel = 0; channel < columns; channel += kLanes, products += kLanes) {
         const int64_t count = smaller(columns - channel, kLanes);
         const Vec bias = tile.bias_at(channel, count);
         const float* point = products;
-        transform_square<F::kPoints, kSide, F::outputs>(
+        transform_tile<Down::outputs, Across::outputs>(
             [&](int /*row*/, int /*column*/) {
               const Vec product = in_register(load(point));
               point = opaque(point + stride);
               return product;
             },
-            [&](int row, Vec(&values)[kSide]) {
+            [&](int row, Vec(&values)[Across::kOutputs]) {
               for (Vec& value : values) value += bias;
               if (row < height) tile.put(row * line_pixels, width, channel, values, count);
             });
@@ -163,19 +146,69 @@ class Block {
     }
   }
 
+ private:
+  // Such a stride spreads a tile's points over the sets of the cache.
+  static int64_t odd_lines(int64_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
+
+  template <typename Visit>
+  MINIRT_INLINE void for_each_run(Range tiles, const Visit& visit) const {
+    const int64_t across = tiling_.windows.window.width.output;
+    const int64_t down = tiling_.windows.window.height.output;
+    for (int64_t row = tiles.begin / across; row * across < tiles.end; ++row) {
+      const int64_t start = row * across;
+      const Range run{larger(tiles.begin - start, 0), smaller(tiles.end - start, across)};
+      visit(TileRun{row / down,
+                    row % down * shape_.height,
+                    {run.begin * shape_.width, run.end * shape_.width},
+                    start + run.begin - tiles.begin});
+    }
+  }
+
+  int64_t output_pixel(const TileRun& run, int64_t row, int64_t column) const {
+    return (((run.plane * window_.height.output) + run.top + row) * window_.width.output) + column;
+  }
+
+  // The hardware does not follow so many strided streams. A window's first columns are in the one before it.
+  template <typename Across, int kRows>
+  MINIRT_INLINE void prefetch_ahead(const float* const (&pixels)[kRows][Across::kPoints], int64_t channel) const {
+    constexpr int kTilesAhead = 2;
+    for (const auto& line : pixels) {
+      for (int column = Across::kTaps - 1; column < Across::kPoints; ++column) {
+        prefetch_line(line[column], channel + (kTilesAhead * Across::kOutputs * window_.input_pixel_stride));
+      }
+    }
+  }
+
+  // Inputs and weights have their points row by row. The output transform reads the products column by column.
+  void multiply(int64_t tiles, const float* weight, int64_t columns) {
+    const int64_t width = round_up(columns, kLanes);
+    const int64_t down = point_count(shape_.height);
+    const int64_t across = point_count(shape_.width);
+    Rows rows{.starts = starts_, .count = tiles, .length = tiling_.depth};
+    for (int64_t row = 0; row < down; ++row) {
+      for (int64_t column = 0; column < across; ++column) {
+        multiply_by_panel(rows, weight, width,
+                          {.y = products_ + (((column * down) + row) * product_stride_), .y_stride = width}, true);
+        rows.offset += input_stride_;
+        weight += tiling_.depth * width;
+      }
+    }
+  }
+
   void finish_run(const TileRun& run, const ProductData& data, Range channels) const {
     const int64_t right = smaller(run.columns.end, window_.width.output);
-    for (int64_t row = 0; row < smaller(kSide, window_.height.output - run.top); ++row) {
+    for (int64_t row = 0; row < smaller(shape_.height, window_.height.output - run.top); ++row) {
       finish_block(params_, data, {output_pixel(run, row, run.columns.begin), output_pixel(run, row, right)}, channels);
     }
   }
 
   const ConvParams& params_;
   const Window& window_;
-  ConvParams tiling_;
+  TileShape shape_;
+  Tiling tiling_;
   // In tiles.
   int64_t capacity_;
-  // `inputs_` is [point][tile][input channel], and `products_` is [point][tile][column of one panel].
+  // `inputs_` is [point][tile][depth], and `products_` is [point][tile][column of one panel].
   int64_t tile_stride_;
   int64_t input_stride_;
   int64_t product_stride_;
@@ -185,103 +218,83 @@ class Block {
   float* products_;
 };
 
-template <typename F>
+template <typename Down, typename Across>
 void run(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
   Scratch scratch(memory);
-  Block<F>(plan, scratch).run(plan, data, {first, last});
+  Block(plan, {Down::kOutputs, Across::kOutputs}, scratch)
+      .run(plan, data, {first, last}, {&Block::transform_inputs<Down, Across>, &Block::store_run<Down, Across>});
 }
 
-// Packs each panel as for nine taps, and then spreads those over the points, in place.
-template <typename F>
+// Packs each panel tap by tap, and then spreads the taps over the points and segments, in place.
+template <typename Down, typename Across>
 void pack(const ProductPlan& plan, const float* weight, float* packed, int64_t first, int64_t last) {
+  const Window& window = plan.params.window;
+  const Tiling tiling(plan.params, {Down::kOutputs, Across::kOutputs});
   const Panels panels(plan.params.output_channels);
   for (int64_t index = first; index < last; ++index) {
     const Range columns = panels[index];
-    const int64_t stride = plan.params.input_channels * round_up(columns.size(), kLanes);
-    float* panel = packed + (columns.begin * Block<F>::kPoints * plan.params.input_channels);
+    const int64_t width = round_up(columns.size(), kLanes);
+    const int64_t stride = plan.params.input_channels * width;
+    float* panel = packed + (columns.begin * tiling.points * tiling.depth);
     pack_panel(plan, weight, columns, panel);
     for (float* at = panel; at < panel + stride; at += kLanes) {
-      transform_square<3, F::kPoints, F::weights>(
-          [&](int row, int column) { return load(at + (((row * 3) + column) * stride)); },
-          [&](int row, const Vec(&values)[F::kPoints]) {
-            for (int column = 0; column < F::kPoints; ++column) {
-              store(at + (((row * F::kPoints) + column) * stride), values[column]);
-            }
-          });
+      Vec taps[kMostWinogradTaps];
+      for (int64_t tap = 0; tap < tap_count(window); ++tap) taps[tap] = load(at + (tap * stride));
+      float* segment = at;
+      for_each_segment<Down, Across>(tiling, [&](const Corner& corner) {
+        float* point = segment;
+        transform_tile<Down::weights, Across::weights>(
+            [&](int row, int column) {
+              const bool exists = corner.top + row < window.height.kernel && corner.left + column < window.width.kernel;
+              return exists ? taps[tap_index(window, corner, row, column)] : Vec(0.0F);
+            },
+            [&](int /*row*/, const Vec(&values)[Across::kPoints]) {
+              for (const Vec value : values) {
+                store(point, value);
+                point = opaque(point + (tiling.depth * width));
+              }
+            });
+        segment += stride;
+      });
     }
   }
 }
 
-int64_t block_tiles(const ConvParams& params, int64_t points) {
-  const int64_t tile_floats = points * (params.input_channels + (Panels::kMaxWidth * kLanes));
-  return smaller(larger(kBlockFloats / tile_floats, 24), 48);
+template <typename Down, typename Across>
+void use_transforms(ProductPlan& plan, const char* name) {
+  plan.name = plan.format = name;
+  plan.pack = pack<Down, Across>;
+  plan.run = run<Down, Across>;
 }
 
-template <typename F>
-void plan_for(ProductPlan& plan, int threads) {
-  const ConvParams& params = plan.params;
-  const Panels panels(params.output_channels);
-  const int64_t tiles = output_pixels(tiling_of<F>(params).window);
-  plan.pack = pack<F>;
-  plan.packed_size = Block<F>::kPoints * params.input_channels * panels.padded_columns();
-  plan.pack_tasks = {panels.count(),
-                     kPackCycles * static_cast<double>(plan.packed_size) / static_cast<double>(panels.count())};
-  plan.run = run<F>;
-  // Tasks that share their rows each transform them, so columns are cut only to give every thread a task.
-  cut_into_tasks(plan, {tiles, panels.count()}, block_tiles(params, Block<F>::kPoints), threads, 1,
-                 static_cast<double>(tiles) * static_cast<double>(plan.packed_size));
-  Scratch scratch;
-  const Block<F> block(plan, scratch);
-  plan.scratch_size = scratch.size();
+int64_t block_tiles(const Tiling& tiling) {
+  return smaller(larger(kBlockFloats / (tiling.points * (tiling.depth + kPanelColumns)), 24), 48);
 }
-
-// The cycles for `rows` rows through `points` matrices of weights, which come from memory once in a run.
-double product_cycles(const ConvParams& params, int64_t rows, int64_t points) {
-  constexpr double kFloatsPerCycle = 1;
-  const auto weights = static_cast<double>(points * params.input_channels * round_up(params.output_channels, kLanes));
-  const double multiplying = static_cast<double>(rows) * weights / kProductsPerCycle;
-  const double fetching = weights / kFloatsPerCycle;
-  // The two mostly overlap.
-  return multiplying > fetching ? multiplying + (fetching / 3) : fetching + (multiplying / 3);
-}
-
-template <typename F>
-double winograd_cycles(const ConvParams& params) {
-  // Transforming one channel at one point takes as long as this many multiply-adds.
-  constexpr double kTransformProducts = 6;
-  const int64_t tiles = output_pixels(tiling_of<F>(params).window);
-  const int64_t channels = params.input_channels + round_up(params.output_channels, kLanes);
-  return product_cycles(params, tiles, Block<F>::kPoints) +
-         (static_cast<double>(tiles * Block<F>::kPoints * channels) * kTransformProducts / kProductsPerCycle);
-}
-
-bool is_plain_3_tap(const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; }
 
 }  // namespace
 
-bool suits_winograd(const ConvParams& params) {
-  const Window& window = params.window;
-  const bool planar =
-      window.depth.kernel == 1 && window.depth.input == 1 && window.depth.output == 1 && window.depth.pad_begin == 0;
-  return planar && is_plain_3_tap(window.height) && is_plain_3_tap(window.width) && params.groups == 1 &&
-         params.input_channels >= kLanes;
-}
-
-ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct) {
-  // Winograd's weights are larger and slower to pack, so it has to win clearly.
-  constexpr double kMargin = 1.1;
-  double plain = product_cycles(params, output_pixels(params.window), kTaps);
-  if (direct == ConvMethod::Dots) plain *= 2.0 * static_cast<double>(params.output_channels) / kLanes;
-  const double small = winograd_cycles<Winograd2>(params) * kMargin;
-  const double large = winograd_cycles<Winograd4>(params) * kMargin * kMargin;
-  if (plain <= small && plain <= large) return direct;
-  return small <= large ? ConvMethod::Winograd2 : ConvMethod::Winograd4;
-}
-
 void plan_winograd(ProductPlan& plan, ConvMethod method, int threads) {
-  const bool small = method == ConvMethod::Winograd2;
-  plan.name = plan.format = small ? "winograd2" : "winograd4";
-  (small ? plan_for<Winograd2> : plan_for<Winograd4>)(plan, threads);
+  const TileShape shape = tile_shape(plan.params.window, method);
+  if (shape.height == 1) {
+    use_transforms<Untransformed, Winograd4>(plan, "winograd1x4");
+  } else if (shape.width == 1) {
+    use_transforms<Winograd4, Untransformed>(plan, "winograd4x1");
+  } else if (shape.width == 2) {
+    use_transforms<Winograd2, Winograd2>(plan, "winograd2");
+  } else {
+    use_transforms<Winograd4, Winograd4>(plan, "winograd4");
+  }
+  const Tiling tiling(plan.params, shape);
+  const Panels panels(plan.params.output_channels);
+  plan.packed_size = tiling.points * tiling.depth * panels.padded_columns();
+  plan.pack_tasks = {panels.count(),
+                     kPackCycles * static_cast<double>(plan.packed_size) / static_cast<double>(panels.count())};
+  // Tasks that share their rows each transform them, so columns are cut only to give every thread a task.
+  cut_into_tasks(plan, {tiling.tiles, panels.count()}, block_tiles(tiling), threads, 1,
+                 static_cast<double>(tiling.tiles) * static_cast<double>(plan.packed_size));
+  Scratch scratch;
+  const Block block(plan, shape, scratch);
+  plan.scratch_size = scratch.size();
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA

@@ -5,12 +5,24 @@
 
 namespace minirt::kernels::MINIRT_ISA {
 
+/// For an axis that is convolved directly.
+struct Untransformed {
+  static constexpr int kTaps = 1;
+  static constexpr int kOutputs = 1;
+  static constexpr int kPoints = 1;
+
+  MINIRT_INLINE static void weights(const Vec (&g)[kTaps], Vec (&u)[kPoints]) { u[0] = g[0]; }
+  MINIRT_INLINE static void inputs(const Vec (&d)[kPoints], Vec (&v)[kPoints]) { v[0] = d[0]; }
+  MINIRT_INLINE static void outputs(const Vec (&m)[kPoints], Vec (&y)[kOutputs]) { y[0] = m[0]; }
+};
+
 /// Evaluates at 0, 1, -1 and infinity.
 struct Winograd2 {
+  static constexpr int kTaps = 3;
   static constexpr int kOutputs = 2;
   static constexpr int kPoints = 4;
 
-  MINIRT_INLINE static void weights(const Vec (&g)[3], Vec (&u)[kPoints]) {
+  MINIRT_INLINE static void weights(const Vec (&g)[kTaps], Vec (&u)[kPoints]) {
     const Vec even = g[0] + g[2];
     u[0] = g[0];
     u[1] = (even + g[1]) * Vec(0.5F);
@@ -34,6 +46,7 @@ struct Winograd2 {
 /// Evaluates at 0, a, -a, b, -b and infinity, where b = 1 / a = sqrt(2). Points so close to the unit circle lose
 /// fewer digits than the usual 1 and 2, in as many instructions.
 struct Winograd4 {
+  static constexpr int kTaps = 3;
   static constexpr int kOutputs = 4;
   static constexpr int kPoints = 6;
   static constexpr float kB = 1.41421356237F;  // NOLINT(modernize-use-std-numbers)
@@ -42,7 +55,7 @@ struct Winograd4 {
   /// x * factor + y
   MINIRT_INLINE static Vec scaled(Vec x, float factor, Vec y) { return multiply_add(x, Vec(factor), y); }
 
-  MINIRT_INLINE static void weights(const Vec (&g)[3], Vec (&u)[kPoints]) {
+  MINIRT_INLINE static void weights(const Vec (&g)[kTaps], Vec (&u)[kPoints]) {
     const Vec even_a = scaled(g[2], 0.5F, g[0]);
     const Vec even_b = scaled(g[2], 2, g[0]);
     u[0] = g[0];
@@ -78,23 +91,35 @@ struct Winograd4 {
   }
 };
 
-/// Applies a transform of kFrom vectors into kTo along both axes of a square. `read(row, column)` gives the vectors,
+struct TransformSizes {
+  int from;
+  int to;
+};
+
+template <int kFrom, int kTo>
+consteval TransformSizes sizes_of(void (* /*transform*/)(const Vec (&)[kFrom], Vec (&)[kTo])) {
+  return {kFrom, kTo};
+}
+
+/// Transforms a rectangle of vectors down its columns, and then across its rows. `read(row, column)` gives the vectors,
 /// column by column, all before the first call to `write(row, results)`.
-template <int kFrom, int kTo, auto kTransform, typename Read, typename Write>
-MINIRT_INLINE void transform_square(const Read& read, const Write& write) {
-  Vec half[kTo][kFrom];
+template <auto kDown, auto kAcross, typename Read, typename Write>
+MINIRT_INLINE void transform_tile(const Read& read, const Write& write) {
+  constexpr TransformSizes kRows = sizes_of(kDown);
+  constexpr TransformSizes kColumns = sizes_of(kAcross);
+  Vec half[kRows.to][kColumns.from];
 #pragma GCC unroll 6
-  for (int column = 0; column < kFrom; ++column) {
-    Vec from[kFrom];
-    Vec to[kTo];
-    for (int row = 0; row < kFrom; ++row) from[row] = read(row, column);
-    kTransform(from, to);
-    for (int row = 0; row < kTo; ++row) half[row][column] = to[row];
+  for (int column = 0; column < kColumns.from; ++column) {
+    Vec from[kRows.from];
+    Vec to[kRows.to];
+    for (int row = 0; row < kRows.from; ++row) from[row] = read(row, column);
+    kDown(from, to);
+    for (int row = 0; row < kRows.to; ++row) half[row][column] = to[row];
   }
 #pragma GCC unroll 6
-  for (int row = 0; row < kTo; ++row) {
-    Vec to[kTo];
-    kTransform(half[row], to);
+  for (int row = 0; row < kRows.to; ++row) {
+    Vec to[kColumns.to];
+    kAcross(half[row], to);
     write(row, to);
   }
 }

@@ -1,0 +1,77 @@
+// Where Winograd's method applies, and where it pays.
+#include "simd/matrix/winograd_tiling.h"
+
+#include "simd/matrix/methods.h"
+
+namespace minirt::kernels::MINIRT_ISA {
+namespace {
+
+bool can_transform(const WindowAxis& axis) { return axis.kernel >= 3 && axis.stride == 1 && axis.dilation == 1; }
+
+int64_t segment_count(const WindowAxis& axis, int outputs) { return divide_up(axis.kernel, outputs == 1 ? 1 : 3); }
+
+WindowAxis tiles_along(WindowAxis axis, int outputs) {
+  if (outputs == 1) return axis;
+  axis.kernel = (3 * segment_count(axis, outputs)) + outputs - 1;
+  axis.output = divide_up(axis.output, outputs);
+  axis.stride = outputs;
+  return axis;
+}
+
+// The cycles for `rows` rows through weights of that total depth, which come from memory once in a run.
+double product_cycles(const ConvParams& params, int64_t rows, int64_t depth) {
+  constexpr double kFloatsPerCycle = 1;
+  const auto weights = static_cast<double>(depth * round_up(params.output_channels, kLanes));
+  const double multiplying = static_cast<double>(rows) * weights / kProductsPerCycle;
+  const double fetching = weights / kFloatsPerCycle;
+  // The two mostly overlap.
+  return multiplying > fetching ? multiplying + (fetching / 3) : fetching + (multiplying / 3);
+}
+
+double winograd_cycles(const ConvParams& params, ConvMethod method) {
+  // Transforming one channel at one point takes as long as this many multiply-adds.
+  constexpr double kTransformProducts = 6;
+  const Tiling tiling(params, tile_shape(params.window, method));
+  const int64_t channels = tiling.depth + round_up(params.output_channels, kLanes);
+  return product_cycles(params, tiling.tiles, tiling.points * tiling.depth) +
+         (static_cast<double>(tiling.tiles * tiling.points * channels) * kTransformProducts / kProductsPerCycle);
+}
+
+}  // namespace
+
+TileShape tile_shape(const Window& window, ConvMethod method) {
+  const bool down = can_transform(window.height);
+  const bool across = can_transform(window.width);
+  if (down && across && method == ConvMethod::Winograd2) return {2, 2};
+  return {down ? 4 : 1, across ? 4 : 1};
+}
+
+Tiling::Tiling(const ConvParams& params, TileShape shape)
+    : windows(params),
+      points(point_count(shape.height) * point_count(shape.width)),
+      segments_down(segment_count(params.window.height, shape.height)),
+      segments_across(segment_count(params.window.width, shape.width)),
+      depth(params.window.depth.kernel * segments_down * segments_across * params.input_channels) {
+  windows.window.height = tiles_along(params.window.height, shape.height);
+  windows.window.width = tiles_along(params.window.width, shape.width);
+  tiles = output_pixels(windows.window);
+}
+
+bool suits_winograd(const ConvParams& params) {
+  const Window& window = params.window;
+  return (can_transform(window.height) || can_transform(window.width)) && tap_count(window) <= kMostWinogradTaps &&
+         params.groups == 1 && params.input_channels >= kLanes;
+}
+
+ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct) {
+  // Winograd's weights are larger and slower to pack, so it has to win clearly.
+  constexpr double kMargin = 1.1;
+  double plain = product_cycles(params, output_pixels(params.window), tap_count(params.window) * params.input_channels);
+  if (direct == ConvMethod::Dots) plain *= 2.0 * static_cast<double>(params.output_channels) / kLanes;
+  const double small = winograd_cycles(params, ConvMethod::Winograd2) * kMargin;
+  const double large = winograd_cycles(params, ConvMethod::Winograd4) * kMargin * kMargin;
+  if (plain <= small && plain <= large) return direct;
+  return small <= large ? ConvMethod::Winograd2 : ConvMethod::Winograd4;
+}
+
+}  // namespace minirt::kernels::MINIRT_ISA
