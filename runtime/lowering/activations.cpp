@@ -1,5 +1,7 @@
 // Finds activations that an exporter has spelled out, in whatever order it multiplies.
 
+#include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "lowering/rules.h"
@@ -16,22 +18,42 @@ Unary unary(UnaryOp op, double alpha = 0, double beta = 0) {
   return {op, static_cast<float>(alpha), static_cast<float>(beta)};
 }
 
-bool is_cube(const Rewriter& graph, const Value* value, const Value* x) {
-  const Node* node = Rewriter::sole_producer(value);
-  if (is_built_in(graph, node, "Pow")) return node->input(0) == x && scalar_for(node->input(1), x) == 3;
-  if (!is_built_in(graph, node, "Mul") || (node->input(0) != x && node->input(1) != x)) return false;
-  const Node* square = Rewriter::sole_producer(node->input(node->input(0) == x ? 1 : 0));
-  return is_built_in(graph, square, "Mul") && square->input(0) == x && square->input(1) == x;
+/// The coefficients of 1, x, x^2 and x^3.
+using Cubic = std::array<double, 4>;
+
+/// `value` as a polynomial in `x`, if at most `levels` unshared sums, products and powers make it one.
+std::optional<Cubic> cubic_of(const Rewriter& graph, const Value* value, const Value* x, int levels) {
+  if (value == x) return Cubic{0, 1};
+  if (const std::optional<double> number = scalar_for(value, x)) return Cubic{*number};
+  const Node* node = levels > 0 ? Rewriter::sole_producer(value) : nullptr;
+  if (is_built_in(graph, node, "Pow") && node->input(0) == x) {
+    if (scalar_for(node->input(1), x) == 2) return Cubic{0, 0, 1};
+    if (scalar_for(node->input(1), x) == 3) return Cubic{0, 0, 0, 1};
+  }
+  const bool adds = is_built_in(graph, node, "Add");
+  if (!adds && !is_built_in(graph, node, "Mul")) return std::nullopt;
+  const std::optional<Cubic> a = cubic_of(graph, node->input(0), x, levels - 1);
+  const std::optional<Cubic> b = a ? cubic_of(graph, node->input(1), x, levels - 1) : std::nullopt;
+  if (!a || !b) return std::nullopt;
+  Cubic result{};
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    if (adds) result[i] = (*a)[i] + (*b)[i];
+    for (std::size_t j = 0; !adds && j < result.size(); ++j) {
+      const double term = (*a)[i] * (*b)[j];
+      if (term == 0) continue;
+      if (i + j >= result.size()) return std::nullopt;
+      result[i + j] += term;
+    }
+  }
+  return result;
 }
 
 /// Whether `argument` is sqrt(2 / pi) * (x + 0.044715 * x^3).
-bool is_gelu_polynomial(const Rewriter& graph, const Affine& argument, const Value* x) {
-  const Node* sum = Rewriter::sole_producer(argument.base);
+bool is_gelu_polynomial(const Rewriter& graph, const Value* argument, const Value* x) {
+  constexpr int kLevels = 6;
   const double root = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  if (!is_near(argument.scale, root) || argument.shift != 0 || !is_built_in(graph, sum, "Add")) return false;
-  if (sum->input(0) != x && sum->input(1) != x) return false;
-  const Affine cubic = affine_of(graph, sum->input(sum->input(0) == x ? 1 : 0));
-  return is_near(cubic.scale, 0.044715) && cubic.shift == 0 && is_cube(graph, cubic.base, x);
+  const std::optional<Cubic> cubic = cubic_of(graph, argument, x, kLevels);
+  return cubic && std::ranges::equal(*cubic, Cubic{0, root, 0, root * 0.044715}, is_near);
 }
 
 /// The gate as a HardSigmoid of its argument's base.
@@ -60,7 +82,7 @@ std::optional<Unary> gated_activation(const Rewriter& graph, const Value* x, con
   if (function->op == UnaryOp::Tanh) {
     const Node* inner = Rewriter::sole_producer(node->input(0), "Softplus");
     if (is_plain && unary_of(graph, inner) && inner->input(0) == x) return unary(UnaryOp::Mish);
-    if (is_half_of_one_plus && is_gelu_polynomial(graph, argument, x)) return unary(UnaryOp::GeluTanh);
+    if (is_half_of_one_plus && is_gelu_polynomial(graph, node->input(0), x)) return unary(UnaryOp::GeluTanh);
   }
   if (argument.base != x) return std::nullopt;
   if (const std::optional<Unary> hard = as_hard_sigmoid(gate, *function, argument)) {

@@ -25,6 +25,12 @@ void check_lowering(std::string_view body, std::string_view expected, std::strin
   check_against_reference(graph, 1e-4);
 }
 
+// `polynomial` computes s, which is x + 0.044715 * x^3 in a GELU.
+std::string tanh_gelu(std::string_view polynomial) {
+  return ir::text(polynomial, "; a = Mul(s, float32[]{0.7978846}); t = Tanh(a); g = Add(t, float32[]{1}); ",
+                  "h = Mul(g, float32[]{0.5}); y = Mul(x, h)");
+}
+
 TEST_CASE("spelled-out activations are recognized") {
   check_lowering("s = Sigmoid(x); y = Mul(x, s)", "Swish");
   check_lowering("k = Mul(x, float32[]{1.702}); s = Sigmoid(k); y = Mul(s, x)", "Swish");
@@ -44,6 +50,9 @@ TEST_CASE("spelled-out activations are recognized") {
                     a = Mul(s, float32[]{0.7978846}); t = Tanh(a); g = Add(t, float32[]{1})
                     h = Mul(x, float32[]{0.5}); y = Mul(h, g))",
                  "Gelu");
+  check_lowering(tanh_gelu("k = Mul(float32[]{0.044715}, x); q = Mul(x, k); c = Mul(x, q); s = Add(x, c)"), "Gelu");
+  check_lowering(tanh_gelu("q = Mul(x, x); k = Mul(q, float32[]{0.044715}); f = Add(k, float32[]{1}); s = Mul(f, x)"),
+                 "Gelu");
 }
 
 TEST_CASE("look-alikes of activations are left alone") {
@@ -54,6 +63,8 @@ TEST_CASE("look-alikes of activations are left alone") {
   check_lowering(
       "d = Div(x, float32[]{1.5}); e = Erf(d); g = Add(e, float32[]{1}); p = Mul(x, g); y = Mul(p, float32[]{0.5})",
       "Div Erf Add Mul Mul");
+  check_lowering(tanh_gelu("q = Mul(x, x); k = Mul(q, float32[]{0.044715}); s = Add(x, k)"),
+                 "Mul Mul Add Mul+Tanh Add Mul Mul");
   SUBCASE("a constant that raises the rank") {
     check_lowering("k = Mul(x, float32[1,1,1,1,1]{2}); s = Sigmoid(k); y = Mul(x, s)", "Mul+Sigmoid Mul");
   }
