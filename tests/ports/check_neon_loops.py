@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 
 BY_LANE = "multiply_tiles"
-KERNELS = [BY_LANE, "multiply_strips", "convolve_tile"]
+KERNELS = [BY_LANE, "multiply_strips", "convolve_run"]
 
 
 def inner_loops(listing: str) -> Iterator[list[str]]:

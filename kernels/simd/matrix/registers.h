@@ -1,4 +1,4 @@
-// Keeps the compiler from two optimizations that slow unrolled kernels down. Neither function emits an instruction.
+// Keeps the compiler from optimizations that slow unrolled kernels down.
 #pragma once
 
 #include "simd/vec.h"
@@ -19,6 +19,18 @@ MINIRT_INLINE Vec in_register(Vec x) {
   asm("" : "+v"(x.data));
 #endif
   return x;
+}
+
+/// sum += a * b, with all three in registers and `sum` staying in its own. In a tile that takes every register, GCC
+/// would otherwise move sums around, and load factors again to make room.
+MINIRT_INLINE void add_product(Vec& sum, Vec a, Vec b) {
+#ifdef __FMA__
+  auto result = sum.data;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(result) : "v"(a.data), "v"(b.data));
+  sum = result;
+#else
+  sum = multiply_add(a, b, sum);
+#endif
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA
