@@ -20,8 +20,10 @@ int64_t depth_of(const ConvParams& params) { return group_inputs(params) * tap_c
 // again for each block, which therefore takes as many rows as the cache holds inputs for.
 int64_t block_rows(const ConvParams& params) {
   const int64_t weights = larger(depth_of(params) * params.output_channels, 1);
-  const int64_t rows = weights <= kCachedFloats ? kCachedFloats / 2 / (params.input_channels + params.output_channels)
-                                                : smaller(kCachedFloats / group_inputs(params), 9 * kRowQuantum);
+  const auto advance = [](const WindowAxis& axis) { return smaller(axis.stride, axis.kernel); };
+  const int64_t inputs = params.input_channels * advance(params.window.height) * advance(params.window.width);
+  const int64_t rows = weights <= kCachedFloats ? kCachedFloats / 2 / (inputs + params.output_channels)
+                                                : smaller(kCachedFloats * params.groups / inputs, 9 * kRowQuantum);
   return smaller(larger(rows / kRowQuantum, 3), 18) * kRowQuantum;
 }
 
@@ -59,17 +61,32 @@ MINIRT_INLINE void run_tasks(const ProductPlan& plan, const ProductData& data, f
   }
 }
 
+// The most that the block after `rows` will wait for, as far as it is known to be contiguous.
+Upcoming next_block(const ConvParams& params, const ProductData& data, Range rows) {
+  const Window& window = params.window;
+  if (params.groups > 1) return {};
+  if (is_pointwise(window) && params.input_channels > params.output_channels) {
+    return {data.x, rows.end * window.input_pixel_stride, rows.size() * window.input_pixel_stride};
+  }
+  if (data.residual != nullptr) {
+    return {data.residual, rows.end * params.residual_pixel_stride, rows.size() * params.residual_pixel_stride};
+  }
+  return {data.y, rows.end * window.output_pixel_stride, rows.size() * window.output_pixel_stride};
+}
+
 void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
   const Panels panels(group_outputs(plan.params));
   const int64_t depth = depth_of(plan.params);
-  const bool prefetch = plan.packed_size > kCachedFloats || plan.row_blocks == 1;
+  const bool fetches_weights = plan.packed_size > kCachedFloats || plan.row_blocks == 1;
   run_tasks(plan, data, scratch, {first, last}, panels.count(),
             [&](const Rows& rows, const Task& task, const Target& target) {
               const float* weight = data.weight + (task.group * panels.padded_columns() * depth);
+              const Upcoming next = next_block(plan.params, data, task.rows);
               for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
                 const Range columns = panels[panel];
+                const Upcoming share = next.piece(task.parts.size(), panel - task.parts.begin);
                 multiply_by_panel(rows, weight + (columns.begin * depth), columns.size(), target.at(0, columns.begin),
-                                  prefetch);
+                                  fetches_weights ? nullptr : &share);
               }
               return Range{panels[task.parts.begin].begin, panels[task.parts.end - 1].end};
             });

@@ -31,6 +31,7 @@ Target target_of(const ConvParams& params, const ProductData& data) {
     target.addend = data.residual;
     target.addend_stride = params.residual_pixel_stride;
     target.clamps = is_clamp(*function) && !is_identity(*function);
+    target.has_ceiling = function->op == UnaryOp::Clip;
     target.clamp = as_clamp(*function);
   }
   return target;

@@ -16,6 +16,7 @@ struct Target {
   const float* addend = nullptr;
   int64_t addend_stride = 0;
   bool clamps = false;
+  bool has_ceiling = false;
   Clamp clamp;
 
   /// The same, seen from another first element.
@@ -25,6 +26,15 @@ struct Target {
     if (bias != nullptr) moved.bias += column;
     if (addend != nullptr) moved.addend += (row * addend_stride) + column;
     return moved;
+  }
+
+  /// Has `apply(bound)` replace each sum by `bound(sum)`, once for each bound that there is. A bound takes a multiplier
+  /// as long as a product does, and a Relu has only one.
+  template <typename Apply>
+  MINIRT_INLINE void clamp_each(const Apply& apply) const {
+    if (!clamps) return;
+    apply([low = Vec(clamp.low)](Vec x) { return at_least(x, low); });
+    if (has_ceiling) apply([high = Vec(clamp.high)](Vec x) { return at_most(x, high); });
   }
 
   // These handle `count` columns, at most a vector's worth.
@@ -43,9 +53,9 @@ struct Target {
         if (i < rows) sums[i] += load_partial(next, count);
       }
     }
-    if (clamps) {
-      for (Vec& sum : sums) sum = clamp(sum);
-    }
+    clamp_each([&](const auto& bound) {
+      for (Vec& sum : sums) sum = bound(sum);
+    });
     float* next = y + (first * y_stride) + column;
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i, next = opaque(next + y_stride)) {

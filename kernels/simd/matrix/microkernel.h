@@ -17,9 +17,28 @@ struct Rows {
   const float* zeros = nullptr;
 };
 
-/// Multiplies by one packed panel of `columns` columns. With `prefetch`, the memory after the panel is on its way
-/// into the cache by the end.
-void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target, bool prefetch);
+/// Memory that will be needed soon. It need not exist.
+struct Upcoming {
+  Upcoming() = default;
+  Upcoming(const float* base, int64_t offset, int64_t count)
+      : address(reinterpret_cast<std::uintptr_t>(base) + (offset * sizeof(float))), floats(count) {}
+
+  /// One of `parts` nearly equal pieces.
+  Upcoming piece(int64_t parts, int64_t index) const {
+    const Range range = MINIRT_ISA::piece(floats, parts, index);
+    Upcoming part(nullptr, range.begin, range.size());
+    part.address += address;
+    return part;
+  }
+
+  std::uintptr_t address = 0;
+  int64_t floats = 0;
+};
+
+/// Multiplies by one packed panel of `columns` columns, and meanwhile fetches `upcoming` into the cache. Without that
+/// it fetches weights: those of the panel a little ahead of their use, and then those that follow it.
+void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target,
+                       const Upcoming* upcoming = nullptr);
 
 /// Multiplies by `columns` contiguous columns that are `column_stride` apart, and by `alpha`.
 void multiply_by_columns(const Rows& rows, const float* weight, int64_t column_stride, int64_t columns, float alpha,

@@ -5,9 +5,14 @@ namespace minirt::kernels::MINIRT_ISA {
 namespace {
 
 // A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
-constexpr int64_t kSliceDepth = 384;
+constexpr int64_t kSliceDepth = kRegisters >= 32 ? 384 : 256;
+constexpr int64_t kFloatBytes = sizeof(float);
+// The steps along the depth in one turn of the inner loop. On NEON that is a vector of each row.
+constexpr int kSteps = 4;
 // So many rows take less time to multiply than the weights take to come from memory.
 constexpr int kFewRows = 3;
+// Shallower weights arrive faster as one stream, which runs on into the next panel.
+constexpr int64_t kLeastQuartered = 256;
 
 // NEON multiplies by any one lane of a vector, so it loads a vector of each row where the others broadcast an element.
 #ifdef __aarch64__
@@ -25,11 +30,14 @@ constexpr int tile_height(int width) {
   return static_cast<int>(smaller((kRegisters - width - spare) / width, 8));
 }
 
-// The prefetches for each two rows of a panel, such that three tiles between them fetch as much as one reads.
-constexpr int prefetch_count(int width) { return static_cast<int>(divide_up(2 * width * kLanes, 3 * kLineFloats)); }
+// The prefetches in each turn, such that three tiles between them can fetch as much of a panel as one reads.
+constexpr int prefetch_count(int64_t height, int width) {
+  return static_cast<int>(divide_up(kSteps * width * kLanes, (height <= kFewRows ? 1 : 3) * kLineFloats));
+}
 
 // One slice of a panel, and the part of the rows that meets it.
 struct Slice {
+  Vec bias[Panels::kMaxWidth];
   Rows rows;
   const float* weight;
   // The columns in the last vector.
@@ -38,7 +46,16 @@ struct Slice {
   // Each step along the depth prefetches here, and moves on.
   std::uintptr_t prefetch;
   std::uintptr_t prefetch_step;
+  // In bytes from a segment's pointer.
+  int64_t begin;
+  int64_t last_turn;
+  int64_t end;
 };
+
+// The end of each row, where that is less than a vector.
+[[gnu::noinline]] void store_tails(const Vec* tails, int64_t rows, int64_t count, float* y, int64_t stride) {
+  for (int64_t row = 0; row < rows; ++row) store_partial(y + (row * stride), tails[row], count);
+}
 
 template <int kHeight, int kWidth>
 class Tile {
@@ -46,36 +63,29 @@ class Tile {
   MINIRT_INLINE explicit Tile(const Slice& slice) {
 #pragma GCC unroll 4
     for (int v = 0; v < kWidth; ++v) {
-      const Vec bias = slice.target.bias_at(v * kLanes, v + 1 < kWidth ? kLanes : slice.tail);
-      for (int row = 0; row < kHeight; ++row) sums_[row][v] = bias;
+      for (int row = 0; row < kHeight; ++row) sums_[row][v] = slice.bias[v];
       for (int row = kHeight; row < kHeight + kOddRow; ++row) sums_[row][v] = Vec(0.0F);
     }
   }
 
-  MINIRT_INLINE void accumulate(const Slice& slice, int64_t first_row, int64_t segments, std::uintptr_t& prefetch) {
+  MINIRT_INLINE void accumulate(const Slice& slice, const float* const* starts, std::uintptr_t& prefetch) {
     const Rows& rows = slice.rows;
     const float* weight = slice.weight;
-    const float* const* starts = rows.starts + first_row;
     const std::uintptr_t prefetch_step = slice.prefetch_step;
-    for (; segments > 0; --segments, starts += rows.count) {
+    const int64_t last_turn = slice.last_turn;
+    for (int64_t segments = rows.segments; segments > 0; --segments, starts += rows.count) {
       const float* x[kHeight];
       for (int row = 0; row < kHeight; ++row) x[row] = starts[row];
-      int64_t k = rows.offset;
-      const int64_t last = k + rows.length - 1;
-      if constexpr (kHeight <= kFewRows) step_through_quarters(x, rows.length / 4, k, weight);
-      for (; kMultipliesByLane && k + kLanes - 1 <= last; k += kLanes, weight += kLanes * kWidth * kLanes) {
-        prefetch_for(kLanes, prefetch, prefetch_step);
-        step_through_lanes(x, k, weight);
+      int64_t at = slice.begin;
+      if (kHeight <= kFewRows && rows.length >= kLeastQuartered) step_through_quarters(x, rows.length / 4, at, weight);
+      for (; at <= last_turn; at = opaque(at + (kSteps * kFloatBytes))) {
+        for (int i = 0; i < prefetch_count(kHeight, kWidth); ++i, prefetch += prefetch_step) {
+          __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+        }
+        turn(x, at, weight);
+        weight += kSteps * kRowFloats;
       }
-      for (; k < last; k += 2, weight += 2 * kWidth * kLanes) {
-        prefetch_for(2, prefetch, prefetch_step);
-        step(x, k, weight, sums_);
-        step(x, k + 1, weight + (kWidth * kLanes), sums_ + kOddRow);
-      }
-      if (rows.length % 2 != 0) {
-        step(x, k, weight, sums_);
-        weight += kWidth * kLanes;
-      }
+      for (; at < slice.end; at = opaque(at + kFloatBytes), weight += kRowFloats) step(x, at, 0, weight, sums_);
     }
     for (int row = 0; row < kOddRow; ++row) {
       for (int v = 0; v < kWidth; ++v) sums_[row][v] += sums_[kOddRow + row][v];
@@ -85,69 +95,94 @@ class Tile {
   MINIRT_INLINE void write(const Target& target, int64_t first_row, int64_t tail) {
     if (target.addend != nullptr) {
       const float* addend = target.addend + (first_row * target.addend_stride);
-#pragma GCC unroll 8
-      for (int row = 0; row < kHeight; ++row, addend += target.addend_stride) {
-        for (int v = 0; v + 1 < kWidth; ++v) sums_[row][v] += load(addend + (v * kLanes));
-        sums_[row][kWidth - 1] += load_partial(addend + ((kWidth - 1) * kLanes), tail);
+      if (tail == kLanes) {
+        add_rows(addend, target.addend_stride, kLanes);
+      } else {
+        add_rows(addend, target.addend_stride, tail);
       }
     }
-    if (target.clamps) {
+    target.clamp_each([&](const auto& bound) {
 #pragma GCC unroll 8
       for (int row = 0; row < kHeight; ++row) {
-        for (int v = 0; v < kWidth; ++v) sums_[row][v] = target.clamp(sums_[row][v]);
+        for (int v = 0; v < kWidth; ++v) sums_[row][v] = bound(sums_[row][v]);
       }
-    }
+    });
     const int64_t stride = target.y_stride;
     float* y = target.y + (first_row * stride);
-#pragma GCC unroll 8
-    for (int row = 0; row < kHeight; ++row, y += stride) {
-      for (int v = 0; v + 1 < kWidth; ++v) store(y + (v * kLanes), sums_[row][v]);
-      store_partial(y + ((kWidth - 1) * kLanes), sums_[row][kWidth - 1], tail);
+    if (tail == kLanes) [[likely]] {
+      store_rows<kWidth>(y, stride);
+      return;
     }
+    store_rows<kWidth - 1>(y, stride);
+    Vec tails[kHeight];
+    for (int row = 0; row < kHeight; ++row) tails[row] = sums_[row][kWidth - 1];
+    store_tails(tails, kHeight, tail, y + ((kWidth - 1) * kLanes), stride);
   }
 
  private:
+  static constexpr int kRowFloats = kWidth * kLanes;
   // A small tile would wait for its own sums, so it keeps those of the odd steps apart, from this row on.
   static constexpr int kOddRow = kHeight * kWidth <= 4 ? kHeight : 0;
 
+  MINIRT_INLINE void add_rows(const float* addend, int64_t stride, int64_t tail) {
+#pragma GCC unroll 8
+    for (int row = 0; row < kHeight; ++row, addend = opaque(addend + stride)) {
+      for (int v = 0; v < kWidth; ++v)
+        sums_[row][v] += load_partial(addend + (v * kLanes), v + 1 < kWidth ? kLanes : tail);
+    }
+  }
+
+  template <int kVectors>
+  MINIRT_INLINE void store_rows(float* y, int64_t stride) const {
+#pragma GCC unroll 8
+    for (int row = 0; row < kHeight; ++row, y = opaque(y + stride)) {
+      for (int v = 0; v < kVectors; ++v) store(y + (v * kLanes), sums_[row][v]);
+    }
+  }
+
   // A few rows only wait for their weights, which arrive faster in four streams than in one.
-  MINIRT_INLINE void step_through_quarters(const float* const* x, int64_t quarter, int64_t& k, const float*& weight) {
+  MINIRT_INLINE void step_through_quarters(const float* const* x, int64_t quarter, int64_t& at, const float*& weight) {
     for (int64_t i = 0; i < quarter; ++i) {
 #pragma GCC unroll 1
-      for (int64_t at = i; at < 2 * quarter; at += quarter) {
-        step(x, k + at, weight + (at * kWidth * kLanes), sums_);
-        step(x, k + at + (2 * quarter), weight + ((at + (2 * quarter)) * kWidth * kLanes), sums_ + kOddRow);
+      for (int64_t k = i; k < 2 * quarter; k += quarter) {
+        step(x, at, k, weight, sums_);
+        step(x, at, k + (2 * quarter), weight, sums_ + kOddRow);
       }
     }
-    k += 4 * quarter;
-    weight += 4 * quarter * kWidth * kLanes;
+    at += 4 * quarter * kFloatBytes;
+    weight += 4 * quarter * kRowFloats;
   }
 
-  MINIRT_INLINE static void prefetch_for(int steps, std::uintptr_t& address, std::uintptr_t increment) {
-    for (int i = 0; i < steps / 2 * prefetch_count(kWidth); ++i, address += increment) {
-      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-    }
+  // Counting along the rows in bytes lets one register index them all, at no cost in instructions.
+  MINIRT_INLINE static const float* seek(const float* row, int64_t bytes) {
+    return reinterpret_cast<const float*>(reinterpret_cast<const char*>(row) + bytes);
   }
 
-  MINIRT_INLINE static void step(const float* const* x, int64_t k, const float* weight, Vec (*sums)[kWidth]) {
+  // The step that lies `k` beyond `at` and `weight`.
+  MINIRT_INLINE static void step(const float* const* x, int64_t at, int64_t k, const float* weight,
+                                 Vec (*sums)[kWidth]) {
     Vec w[kWidth];
-    for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (v * kLanes));
+    for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (k * kRowFloats) + (v * kLanes));
 #pragma GCC unroll 8
     for (int row = 0; row < kHeight; ++row) {
-      const Vec element(x[row][k]);
-      for (int v = 0; v < kWidth; ++v) sums[row][v] = multiply_add(element, w[v], sums[row][v]);
+      const Vec element(*seek(x[row], at + (k * kFloatBytes)));
+      for (int v = 0; v < kWidth; ++v) add_product(sums[row][v], element, w[v]);
     }
   }
 
-  MINIRT_INLINE void step_through_lanes(const float* const* x, int64_t k, const float* weight) {
+  MINIRT_INLINE void turn(const float* const* x, int64_t at, const float* weight) {
     Floats elements[kHeight];
-    for (int row = 0; row < kHeight; ++row) elements[row] = to_floats(load(x[row] + k));
+    for (int row = 0; kMultipliesByLane && row < kHeight; ++row) elements[row] = to_floats(load(seek(x[row], at)));
 #pragma GCC unroll 4
-    for (int lane = 0; lane < kLanes; ++lane, weight += kWidth * kLanes) {
-      Vec(*sums)[kWidth] = sums_ + (lane % 2 * kOddRow);
-      for (int v = 0; v < kWidth; ++v) {
-        const Vec w = load(weight + (v * kLanes));
-        for (int row = 0; row < kHeight; ++row) sums[row][v] = multiply_add(w, Vec(elements[row][lane]), sums[row][v]);
+    for (int k = 0; k < kSteps; ++k) {
+      Vec(*sums)[kWidth] = sums_ + (k % 2 * kOddRow);
+      if constexpr (kMultipliesByLane) {
+        for (int v = 0; v < kWidth; ++v) {
+          const Vec w = load(weight + (k * kRowFloats) + (v * kLanes));
+          for (int row = 0; row < kHeight; ++row) add_product(sums[row][v], w, Vec(elements[row][k]));
+        }
+      } else {
+        step(x, at, k, weight, sums);
       }
     }
   }
@@ -169,9 +204,8 @@ template <int kHeight, int kWidth>
 [[gnu::noinline]] void multiply_tiles(Slice& slice, int64_t first_row, int64_t tiles) {
   std::uintptr_t prefetch = slice.prefetch;
   for (; tiles > 0; --tiles, first_row += kHeight) {
-    const int64_t segments = is_padding(slice.rows, first_row, kHeight) ? 0 : slice.rows.segments;
     Tile<kHeight, kWidth> tile(slice);
-    tile.accumulate(slice, first_row, segments, prefetch);
+    if (!is_padding(slice.rows, first_row, kHeight)) tile.accumulate(slice, slice.rows.starts + first_row, prefetch);
     // The mask for the tail is made anew, since no register is free to keep it.
     tile.write(slice.target, first_row, opaque(slice.tail));
   }
@@ -189,16 +223,15 @@ MINIRT_INLINE void multiply_tiles_of(int64_t height, Slice& slice, int64_t first
 
 // Tiles differ in height by one at most, since a low one has too few sums to keep the multipliers busy.
 template <int kWidth>
-void multiply_slice(Slice& slice, bool prefetch) {
+void multiply_slice(Slice& slice, Upcoming upcoming) {
   constexpr int kHeight = tile_height(kWidth);
   const int64_t rows = slice.rows.count;
   const int64_t tiles = divide_up(rows, kHeight);
+  const int64_t prefetches = tiles * slice.rows.segments * (slice.rows.length / kSteps) * prefetch_count(rows, kWidth);
   // Prefetching only some lines would keep the hardware from seeing the stream.
-  const int64_t step = divide_up(2 * kWidth * sizeof(Vec), tiles * prefetch_count(kWidth));
-  if (prefetch && step <= kLineFloats * int64_t{sizeof(float)}) {
-    slice.prefetch += slice.rows.segments * slice.rows.length * kWidth * sizeof(Vec);
-    slice.prefetch_step = step;
-  }
+  const bool keeps_up = upcoming.floats > 0 && upcoming.floats <= prefetches * kLineFloats;
+  slice.prefetch = keeps_up ? upcoming.address : reinterpret_cast<std::uintptr_t>(slice.weight);
+  slice.prefetch_step = keeps_up ? divide_up(upcoming.floats * kFloatBytes, prefetches) : 0;
   int64_t height = kHeight;
   while (tiles * (height - 1) >= rows) --height;
   const int64_t low_tiles = (tiles * height) - rows;
@@ -207,22 +240,32 @@ void multiply_slice(Slice& slice, bool prefetch) {
 }
 
 template <int kWidth = Panels::kMaxWidth>
-MINIRT_INLINE void multiply_slice_of(int64_t width, Slice& slice, bool prefetch) {
+MINIRT_INLINE void multiply_slice_of(int64_t width, Slice& slice, Upcoming upcoming) {
   if (width == kWidth) {
-    slice.prefetch = reinterpret_cast<std::uintptr_t>(slice.weight);
-    multiply_slice<kWidth>(slice, prefetch);
+    multiply_slice<kWidth>(slice, upcoming);
   } else if constexpr (kWidth > 1) {
-    multiply_slice_of<kWidth - 1>(width, slice, prefetch);
+    multiply_slice_of<kWidth - 1>(width, slice, upcoming);
   }
 }
 
 }  // namespace
 
-void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target, bool prefetch) {
+void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target,
+                       const Upcoming* upcoming) {
   const int64_t width = divide_up(columns, kLanes);
-  Slice slice{rows, panel, columns - ((width - 1) * kLanes), target, 0, 0};
+  Slice slice{{}, rows, panel, columns - ((width - 1) * kLanes), target};
+  for (int64_t v = 0; v < width; ++v) slice.bias[v] = target.bias_at(v * kLanes, v + 1 < width ? kLanes : slice.tail);
+  const auto multiply = [&](int64_t slices, int64_t index) {
+    slice.begin = slice.rows.offset * kFloatBytes;
+    slice.end = slice.begin + (slice.rows.length * kFloatBytes);
+    slice.last_turn = slice.end - (kSteps * kFloatBytes);
+    const int64_t floats = slice.rows.segments * slice.rows.length * width * kLanes;
+    multiply_slice_of(width, slice,
+                      upcoming != nullptr ? upcoming->piece(slices, index) : Upcoming(slice.weight, floats, floats));
+    slice.weight += floats;
+  };
   if (rows.segments * rows.length <= kSliceDepth || rows.count <= kFewRows) {
-    multiply_slice_of(width, slice, prefetch);
+    multiply(1, 0);
     return;
   }
   // A slice is several segments, or a part of one. Those after the first add to y, and only the last clamps.
@@ -237,9 +280,8 @@ void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, co
       slice.rows.length = depth.size();
       slice.rows.offset = rows.offset + depth.begin;
       slice.target.clamps = target.clamps && group + 1 == groups && part + 1 == parts;
-      multiply_slice_of(width, slice, prefetch);
-      slice.weight += segments.size() * depth.size() * width * kLanes;
-      slice.target.bias = nullptr;
+      multiply(groups * parts, (group * parts) + part);
+      for (Vec& bias : slice.bias) bias = Vec(0.0F);
       slice.target.addend = target.y;
       slice.target.addend_stride = target.y_stride;
     }

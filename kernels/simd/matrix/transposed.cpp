@@ -140,7 +140,7 @@ class Band {
       for (int64_t panel = first; panel < last; ++panel) {
         const Range columns = panels[panel];
         multiply_by_panel(rows, weight + (columns.begin * depth), round_up(columns.size(), kLanes),
-                          products.at(0, columns.begin - chunk.begin), true);
+                          products.at(0, columns.begin - chunk.begin));
       }
       for (int64_t tap = chunk.begin / outputs; tap * outputs < chunk.end; ++tap) {
         const Range columns{larger(tap * outputs, chunk.begin), smaller((tap + 1) * outputs, chunk.end)};

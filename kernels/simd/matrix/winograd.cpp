@@ -96,7 +96,8 @@ class Block {
       for_each_segment<Down, Across>(tiling_, [&](const Corner& corner) {
         const float* pixels[Down::kPoints][Across::kPoints];
         for (int row = 0; row < Down::kPoints; ++row) {
-          const float* const* line = windows.starts + (tap_index(tiling_.windows.window, corner, row, 0) * windows.count);
+          const float* const* line =
+              windows.starts + (tap_index(tiling_.windows.window, corner, row, 0) * windows.count);
           for (int column = 0; column < Across::kPoints; ++column) {
             pixels[row][column] = line[(column * windows.count) + tile];
           }
@@ -188,7 +189,7 @@ class Block {
     for (int64_t row = 0; row < down; ++row) {
       for (int64_t column = 0; column < across; ++column) {
         multiply_by_panel(rows, weight, width,
-                          {.y = products_ + (((column * down) + row) * product_stride_), .y_stride = width}, true);
+                          {.y = products_ + (((column * down) + row) * product_stride_), .y_stride = width});
         rows.offset += input_stride_;
         weight += tiling_.depth * width;
       }
