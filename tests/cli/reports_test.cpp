@@ -69,6 +69,18 @@ TEST_CASE_FIXTURE(Workspace, "bench --trace writes runs that hold their steps on
   CHECK(files_in(".") == Words{"m.onnx", "trace.json"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "bench --trace gives times to the nanosecond, and not to a number of digits") {
+  save_model("m.onnx", "input x: float32[4,4]; p = Softmax(x); y = LogSoftmax(p); output y");
+  succeeds({"bench", "m.onnx", "--runs", "10", "--trace", "trace.json"});
+  const std::string trace = read_text("trace.json");
+  for (const char* key : {"\"ts\": ", "\"dur\": "}) {
+    REQUIRE(trace.find(key) != std::string::npos);
+    for (std::size_t at = trace.find(key); at != std::string::npos; at = trace.find(key, at + 1)) {
+      CHECK(trace.find(',', at) == trace.find('.', at) + 4);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Workspace, "inspect shows the interface, the operators and the plan") {
   save_model("m.onnx", kConvolution);
   check_holds(succeeds({"inspect", "m.onnx"}), "inputs:\n  image  float32[?,3,8,8]\n");

@@ -32,6 +32,12 @@ Json::Json(std::string_view value) : text_("\"") {
   text_ += '"';
 }
 
+Json Json::fixed(double value, int decimals) {
+  Json json;
+  json.text_ = format("%.*f", decimals, value);
+  return json;
+}
+
 Json Json::array(const std::vector<Json>& items) {
   std::vector<std::string> parts;
   parts.reserve(items.size());

@@ -26,6 +26,8 @@ class Json {
   Json(const std::string& value) : Json(std::string_view(value)) {}
   Json(const char* value) : Json(std::string_view(value)) {}
 
+  /// With this many decimals however large it is, where the constructor keeps nine digits. It must be finite.
+  static Json fixed(double value, int decimals);
   static Json array(const std::vector<Json>& items);
   static Json object(const Members& members);
 

@@ -7,13 +7,16 @@
 namespace minirt::cli {
 namespace {
 
+/// To the nanosecond. Any coarser rounding makes neighbours overlap, and Perfetto drops such slices.
+Json microseconds(double milliseconds) { return Json::fixed(1000 * milliseconds, 3); }
+
 Json slice(const std::string& name, const char* category, double start_milliseconds, double milliseconds,
            const Json& details) {
   return Json::object({{"name", name},
                        {"cat", category},
                        {"ph", "X"},
-                       {"ts", 1000 * start_milliseconds},
-                       {"dur", 1000 * milliseconds},
+                       {"ts", microseconds(start_milliseconds)},
+                       {"dur", microseconds(milliseconds)},
                        {"pid", 1},
                        {"tid", 1},
                        {"args", details}});
