@@ -4,7 +4,7 @@
 #   make test      builds everything, and runs the tests
 #   make           builds everything
 #   make install   installs the libraries, the headers and the command under PREFIX
-#   make package   makes a .deb and a tarball
+#   make package   makes .deb files and a tarball
 #   make clean     removes what was built
 
 BUILD ?= build
@@ -16,15 +16,17 @@ INSTALL_PACKAGES ?= sh third_party/install-packages.sh
 
 BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev libonnx-dev libxsimd-dev \
                   nlohmann-json3-dev libcli11-dev libstb-dev zlib1g-dev
-TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev libdnnl-dev
+PROVIDER_PACKAGES := libdnnl-dev
+TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev
 
 export CMAKE_GENERATOR ?= Ninja
 CONFIGURE := cmake -S . -B $(BUILD)
 COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
 # `make run` leaves CUDA and oneDNN out of a new build folder. This file tells the other targets to let CMake decide.
 MINIMAL := $(BUILD)/configured-by-make-run
+UNDO_MINIMAL = $(if $(wildcard $(MINIMAL)),-UMINIRT_CUDA -UMINIRT_DNNL)
 
-.PHONY: all run test install package clean dependencies configure
+.PHONY: all run test install package clean dependencies configure products
 .NOTPARALLEL:
 
 all: configure
@@ -44,21 +46,26 @@ endif
 test: all
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-install: configure
-	$(COMPILE) --target minirt_products
+install: products
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
-package: configure
+package: products
 	@$(INSTALL_PACKAGES) dpkg-dev file
-	$(COMPILE) --target minirt_products
 	cd $(BUILD) && cpack
 
 clean:
 	if [ -f $(BUILD)/CMakeCache.txt ]; then $(COMPILE) --target clean; fi
 
 dependencies:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(PROVIDER_PACKAGES) $(TEST_PACKAGES)
 
 configure: dependencies
-	$(CONFIGURE) -DBUILD_TESTING=ON $(if $(wildcard $(MINIMAL)),-UMINIRT_CUDA -UMINIRT_DNNL) $(CMAKE_FLAGS)
+	$(CONFIGURE) -DBUILD_TESTING=ON $(UNDO_MINIMAL) $(CMAKE_FLAGS)
 	@rm -f $(MINIMAL)
+
+# What is installed or packaged. It needs nothing that only the tests do.
+products:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(PROVIDER_PACKAGES)
+	$(CONFIGURE) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-DBUILD_TESTING=OFF) $(UNDO_MINIMAL) $(CMAKE_FLAGS)
+	@rm -f $(MINIMAL)
+	$(COMPILE) --target minirt_products
