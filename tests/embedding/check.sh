@@ -86,8 +86,17 @@ echo "the packages"
 quietly cpack --config "$build/CPackConfig.cmake" -B packages
 expect 'libminirt\.so\.[0-9]' dpkg-deb --contents packages/minirt_*.deb
 expect 'zlib1g' dpkg-deb --field packages/minirt_*.deb Depends
+expect '^libminirt [0-9]+ minirt ' dpkg-deb --info packages/minirt_*.deb shlibs
 tar -xzf packages/minirt-*.tar.gz
 expect 'direction: float32\[1,4\]' minirt-*/bin/minirt run "${stripes[@]}"
+
+if grep -qx 'MINIRT_DNNL:BOOL=ON' "$build/CMakeCache.txt"; then
+  echo "the provider's module, installed and unpacked"
+  for package in packages/*.deb; do dpkg-deb --extract "$package" unpacked; done
+  for folder in prefix minirt-*/ unpacked/usr; do
+    expect conv_dnnl "$folder/bin/minirt" inspect --plan --provider dnnl "${stripes[@]}"
+  done
+fi
 
 echo "FetchContent"
 cp -r "$source/tests/embedding/fetch_content" .
