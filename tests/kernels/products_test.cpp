@@ -262,7 +262,7 @@ TEST_CASE("Winograd convolutions match their twin") {
   check_convs(methods, {.height = {6, {3}}, .width = {6, {3}}, .inputs = {350}, .outputs = {20, 130}}, 4);
 }
 
-TEST_CASE("Winograd convolutions of any kernel match their twin, along one axis or two") {
+TEST_CASE("Winograd convolutions of any kernel match their twin, along one axis or two and in groups") {
   const std::vector<ConvMethod> methods = {ConvMethod::Winograd2, ConvMethod::Winograd4};
   const AxisChoices suited{15, {3, 4, 5, 7}};
   const AxisChoices any{9, {1, 1, 2, 3, 5}, {1, 2}, {1, 2}};
@@ -271,6 +271,9 @@ TEST_CASE("Winograd convolutions of any kernel match their twin, along one axis 
   check_convs(methods, {.height = suited, .width = suited, .inputs = inputs, .outputs = outputs}, 12);
   check_convs(methods, {.height = suited, .width = any, .inputs = inputs, .outputs = outputs}, 16);
   check_convs(methods, {.height = any, .width = suited, .inputs = inputs, .outputs = outputs}, 16);
+  check_convs(methods, {.height = any, .width = suited, .groups = {2, 5}, .inputs = inputs, .outputs = outputs}, 8);
+  check_convs(methods, {.height = {26, {3}}, .width = {26, {3}}, .groups = {3}, .inputs = inputs, .outputs = outputs},
+              6);
   check_convs(methods, {.width = {400, {3, 11, 128}}, .inputs = inputs, .outputs = outputs}, 8);
   check_convs(methods, {{5, {1, 2, 3}, {1, 2}, {1, 2}}, {7, {1, 3}}, {7, {3, 5}}, {1}, inputs, outputs}, 12);
 }

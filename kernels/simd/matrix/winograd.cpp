@@ -54,7 +54,7 @@ class Block {
         capacity_(divide_up(tiling_.tiles, plan.row_blocks)),
         tile_stride_(round_up(tiling_.depth, kLanes)),
         input_stride_(odd_lines(capacity_ * tile_stride_)),
-        product_stride_(odd_lines(capacity_ * round_up(smaller(params_.output_channels, kPanelColumns), kLanes))),
+        product_stride_(odd_lines(capacity_ * round_up(smaller(group_outputs(params_), kPanelColumns), kLanes))),
         starts_(scratch.take<const float*>(capacity_)),
         windows_(tiling_.windows, capacity_, scratch, false),
         inputs_(scratch.take<float>(tiling_.points * input_stride_)),
@@ -67,29 +67,35 @@ class Block {
 
   void run(const ProductPlan& plan, const ProductData& data, Range tasks, const Transforms& transforms) {
     for (int64_t tile = 0; tile < capacity_; ++tile) starts_[tile] = inputs_ + (tile * tile_stride_);
-    const Panels panels(params_.output_channels);
+    const Panels panels(group_outputs(params_));
+    const int64_t column_floats = tiling_.points * tiling_.depth;
     const Target target = target_of(params_, data);
-    int64_t transformed = -1;
+    Rows windows;
+    Task done{.rows = {-1, -1}};
     for (int64_t index = tasks.begin; index < tasks.end; ++index) {
       const Task task = task_at(plan, {tiling_.tiles, panels.count()}, index);
-      if (task.rows.begin != transformed) (this->*transforms.inputs)(windows_.gather(data.x, task.rows));
-      transformed = task.rows.begin;
+      if (task.rows.begin != done.rows.begin) windows = windows_.gather(data.x, task.rows);
+      windows.offset = task.group * group_inputs(params_);
+      if (task.rows.begin != done.rows.begin || task.group != done.group) (this->*transforms.inputs)(windows);
+      const float* weight = data.weight + (task.group * panels.padded_columns() * column_floats);
+      const int64_t first = task.group * group_outputs(params_);
       for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
         const Range columns = panels[panel];
-        multiply(task.rows.size(), data.weight + (columns.begin * tiling_.points * tiling_.depth), columns.size());
+        multiply(task.rows.size(), weight + (columns.begin * column_floats), columns.size());
         for_each_run(task.rows, [&](const TileRun& run) {
-          (this->*transforms.outputs)(run, target.at(0, columns.begin), columns.size());
+          (this->*transforms.outputs)(run, target.at(0, first + columns.begin), columns.size());
         });
       }
-      const Range channels{panels[task.parts.begin].begin, panels[task.parts.end - 1].end};
+      const Range channels{first + panels[task.parts.begin].begin, first + panels[task.parts.end - 1].end};
       for_each_run(task.rows, [&](const TileRun& run) { finish_run(run, data, channels); });
+      done = task;
     }
   }
 
   // The last vector of channels overlaps the one before it.
   template <typename Down, typename Across>
   void transform_inputs(const Rows& windows) const {
-    const int64_t channels = params_.input_channels;
+    const int64_t channels = group_inputs(params_);
     const int64_t stride = input_stride_;
     for (int64_t tile = 0; tile < windows.count; ++tile) {
       float* segment = inputs_ + (tile * tile_stride_);
@@ -99,7 +105,7 @@ class Block {
           const float* const* line =
               windows.starts + (tap_index(tiling_.windows.window, corner, row, 0) * windows.count);
           for (int column = 0; column < Across::kPoints; ++column) {
-            pixels[row][column] = line[(column * windows.count) + tile];
+            pixels[row][column] = line[(column * windows.count) + tile] + windows.offset;
           }
         }
         for (int64_t next = 0; next < channels; next += kLanes) {
@@ -231,13 +237,15 @@ template <typename Down, typename Across>
 void pack(const ProductPlan& plan, const float* weight, float* packed, int64_t first, int64_t last) {
   const Window& window = plan.params.window;
   const Tiling tiling(plan.params, {Down::kOutputs, Across::kOutputs});
-  const Panels panels(plan.params.output_channels);
+  const int64_t outputs = group_outputs(plan.params);
+  const Panels panels(outputs);
   for (int64_t index = first; index < last; ++index) {
-    const Range columns = panels[index];
+    const int64_t group = index / panels.count();
+    const Range columns = panels[index % panels.count()];
     const int64_t width = round_up(columns.size(), kLanes);
-    const int64_t stride = plan.params.input_channels * width;
-    float* panel = packed + (columns.begin * tiling.points * tiling.depth);
-    pack_panel(plan, weight, columns, panel);
+    const int64_t stride = group_inputs(plan.params) * width;
+    float* panel = packed + (((group * panels.padded_columns()) + columns.begin) * tiling.points * tiling.depth);
+    pack_panel(plan, weight + (group * outputs * plan.weight_column_stride), columns, panel);
     for (float* at = panel; at < panel + stride; at += kLanes) {
       Vec taps[kMostWinogradTaps];
       for (int64_t tap = 0; tap < tap_count(window); ++tap) taps[tap] = load(at + (tap * stride));
@@ -286,10 +294,11 @@ void plan_winograd(ProductPlan& plan, ConvMethod method, int threads) {
     use_transforms<Winograd4, Winograd4>(plan, "winograd4");
   }
   const Tiling tiling(plan.params, shape);
-  const Panels panels(plan.params.output_channels);
-  plan.packed_size = tiling.points * tiling.depth * panels.padded_columns();
-  plan.pack_tasks = {panels.count(),
-                     kPackCycles * static_cast<double>(plan.packed_size) / static_cast<double>(panels.count())};
+  const Panels panels(group_outputs(plan.params));
+  const int64_t panel_count = plan.params.groups * panels.count();
+  plan.packed_size = tiling.points * tiling.depth * plan.params.groups * panels.padded_columns();
+  plan.pack_tasks = {panel_count,
+                     kPackCycles * static_cast<double>(plan.packed_size) / static_cast<double>(panel_count)};
   // Tasks that share their rows each transform them, so columns are cut only to give every thread a task.
   cut_into_tasks(plan, {tiling.tiles, panels.count()}, block_tiles(tiling), threads, 1,
                  static_cast<double>(tiling.tiles) * static_cast<double>(plan.packed_size));

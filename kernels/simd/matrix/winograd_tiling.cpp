@@ -18,10 +18,10 @@ WindowAxis tiles_along(WindowAxis axis, int outputs) {
   return axis;
 }
 
-// The cycles for `rows` rows through weights of that total depth, which come from memory once in a run.
+// The cycles for `rows` rows through a group's weights of that total depth, which come from memory once in a run.
 double product_cycles(const ConvParams& params, int64_t rows, int64_t depth) {
   constexpr double kFloatsPerCycle = 1;
-  const auto weights = static_cast<double>(depth * round_up(params.output_channels, kLanes));
+  const auto weights = static_cast<double>(depth * round_up(group_outputs(params), kLanes));
   const double multiplying = static_cast<double>(rows) * weights / kProductsPerCycle;
   const double fetching = weights / kFloatsPerCycle;
   // The two mostly overlap.
@@ -32,7 +32,9 @@ double winograd_cycles(const ConvParams& params, ConvMethod method) {
   // Transforming one channel at one point takes as long as this many multiply-adds.
   constexpr double kTransformProducts = 6;
   const Tiling tiling(params, tile_shape(params.window, method));
-  const int64_t channels = tiling.depth + round_up(params.output_channels, kLanes);
+  // Finding a segment's inputs takes as long as transforming a vector of them.
+  const int64_t channels =
+      tiling.depth + (tiling.depth / group_inputs(params) * kLanes) + round_up(group_outputs(params), kLanes);
   return product_cycles(params, tiling.tiles, tiling.points * tiling.depth) +
          (static_cast<double>(tiling.tiles * tiling.points * channels) * kTransformProducts / kProductsPerCycle);
 }
@@ -51,7 +53,7 @@ Tiling::Tiling(const ConvParams& params, TileShape shape)
       points(point_count(shape.height) * point_count(shape.width)),
       segments_down(segment_count(params.window.height, shape.height)),
       segments_across(segment_count(params.window.width, shape.width)),
-      depth(params.window.depth.kernel * segments_down * segments_across * params.input_channels) {
+      depth(params.window.depth.kernel * segments_down * segments_across * group_inputs(params)) {
   windows.window.height = tiles_along(params.window.height, shape.height);
   windows.window.width = tiles_along(params.window.width, shape.width);
   tiles = output_pixels(windows.window);
@@ -60,14 +62,14 @@ Tiling::Tiling(const ConvParams& params, TileShape shape)
 bool suits_winograd(const ConvParams& params) {
   const Window& window = params.window;
   return (can_transform(window.height) || can_transform(window.width)) && tap_count(window) <= kMostWinogradTaps &&
-         params.groups == 1 && params.input_channels >= kLanes;
+         group_inputs(params) >= kLanes;
 }
 
 ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct) {
   // Winograd's weights are larger and slower to pack, so it has to win clearly.
   constexpr double kMargin = 1.1;
-  double plain = product_cycles(params, output_pixels(params.window), tap_count(params.window) * params.input_channels);
-  if (direct == ConvMethod::Dots) plain *= 2.0 * static_cast<double>(params.output_channels) / kLanes;
+  double plain = product_cycles(params, output_pixels(params.window), tap_count(params.window) * group_inputs(params));
+  if (direct == ConvMethod::Dots) plain *= 2.0 * static_cast<double>(group_outputs(params)) / kLanes;
   const double small = winograd_cycles(params, ConvMethod::Winograd2) * kMargin;
   const double large = winograd_cycles(params, ConvMethod::Winograd4) * kMargin * kMargin;
   if (plain <= small && plain <= large) return direct;

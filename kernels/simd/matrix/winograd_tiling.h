@@ -30,7 +30,7 @@ struct Tiling {
   int64_t points;
   int64_t segments_down;
   int64_t segments_across;
-  /// Of each point's product: [segment][input channel].
+  /// Of each point's product: [segment][input channel of one group].
   int64_t depth;
 };
 
