@@ -94,26 +94,29 @@ class Block {
 
   // The last vector of channels overlaps the one before it.
   template <typename Down, typename Across>
-  void transform_inputs(const Rows& windows) const {
+  [[gnu::flatten]] void transform_inputs(const Rows& windows) const {
     const int64_t channels = group_inputs(params_);
     const int64_t stride = input_stride_;
-    for (int64_t tile = 0; tile < windows.count; ++tile) {
+    const int64_t count = windows.count;
+    const Window& window = tiling_.windows.window;
+    for (int64_t tile = 0; tile < count; ++tile) {
       float* segment = inputs_ + (tile * tile_stride_);
       for_each_segment<Down, Across>(tiling_, [&](const Corner& corner) {
         const float* pixels[Down::kPoints][Across::kPoints];
-        for (int row = 0; row < Down::kPoints; ++row) {
-          const float* const* line =
-              windows.starts + (tap_index(tiling_.windows.window, corner, row, 0) * windows.count);
-          for (int column = 0; column < Across::kPoints; ++column) {
-            pixels[row][column] = line[(column * windows.count) + tile] + windows.offset;
+        const float* const* line = windows.starts + (tap_index(window, corner, 0, 0) * count) + tile;
+        for (int row = 0; row < Down::kPoints; ++row, line += window.width.kernel * count) {
+          const float* const* start = line;
+          for (const float*& pixel : pixels[row]) {
+            pixel = opaque(*start);
+            start = opaque(start + count);
           }
         }
         for (int64_t next = 0; next < channels; next += kLanes) {
-          const int64_t channel = smaller(next, channels - kLanes);
+          float* point = segment + smaller(next, channels - kLanes);
+          const int64_t channel = opaque(windows.offset + (point - segment));
           if (next % kLineFloats == 0) prefetch_ahead<Across>(pixels, channel);
-          float* point = segment + channel;
           transform_tile<Down::inputs, Across::inputs>(
-              [&](int row, int column) { return in_register(load(pixels[row][column] + channel)); },
+              [&](int row, int column) { return in_register(load(opaque(pixels[row][column]) + channel)); },
               [&](int /*row*/, const Vec(&values)[Across::kPoints]) {
                 for (const Vec value : values) {
                   store(point, value);
@@ -179,9 +182,10 @@ class Block {
   template <typename Across, int kRows>
   MINIRT_INLINE void prefetch_ahead(const float* const (&pixels)[kRows][Across::kPoints], int64_t channel) const {
     constexpr int kTilesAhead = 2;
+    const int64_t ahead = opaque(channel + (kTilesAhead * Across::kOutputs * window_.input_pixel_stride));
     for (const auto& line : pixels) {
       for (int column = Across::kTaps - 1; column < Across::kPoints; ++column) {
-        prefetch_line(line[column], channel + (kTilesAhead * Across::kOutputs * window_.input_pixel_stride));
+        prefetch_line(opaque(line[column]), ahead);
       }
     }
   }
