@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simd/matrix/epilogue.h"
+#include "simd/matrix/upcoming.h"
 
 namespace minirt::kernels::MINIRT_ISA {
 
@@ -15,24 +16,6 @@ struct Rows {
   int64_t offset = 0;
   /// What the starts in the padding point at, if there are any.
   const float* zeros = nullptr;
-};
-
-/// Memory that will be needed soon. It need not exist.
-struct Upcoming {
-  Upcoming() = default;
-  Upcoming(const float* base, int64_t offset, int64_t count)
-      : address(reinterpret_cast<std::uintptr_t>(base) + (offset * sizeof(float))), floats(count) {}
-
-  /// One of `parts` nearly equal pieces.
-  Upcoming piece(int64_t parts, int64_t index) const {
-    const Range range = MINIRT_ISA::piece(floats, parts, index);
-    Upcoming part(nullptr, range.begin, range.size());
-    part.address += address;
-    return part;
-  }
-
-  std::uintptr_t address = 0;
-  int64_t floats = 0;
 };
 
 /// Multiplies by one packed panel of `columns` columns, and meanwhile fetches `upcoming` into the cache. Without that

@@ -11,6 +11,8 @@ namespace {
 
 // What a block's transformed inputs and products should not exceed, in floats.
 constexpr int64_t kBlockFloats = 96 * 1024;
+// Fewer weights than this are soon enough at hand without being fetched ahead.
+constexpr int64_t kCachedWeights = 128 * 1024;
 constexpr int64_t kPanelColumns = Panels::kMaxWidth * kLanes;
 
 // Tiles that are side by side, and the first one's place in its block.
@@ -51,6 +53,7 @@ class Block {
         window_(params_.window),
         shape_(shape),
         tiling_(params_, shape),
+        fetches_lines_(plan.packed_size < kCachedWeights && params_.groups == 1 && shape.height > 1 && shape.width > 1),
         capacity_(divide_up(tiling_.tiles, plan.row_blocks)),
         tile_stride_(round_up(tiling_.depth, kLanes)),
         input_stride_(odd_lines(capacity_ * tile_stride_)),
@@ -79,9 +82,11 @@ class Block {
       if (task.rows.begin != done.rows.begin || task.group != done.group) (this->*transforms.inputs)(windows);
       const float* weight = data.weight + (task.group * panels.padded_columns() * column_floats);
       const int64_t first = task.group * group_outputs(params_);
+      UpcomingRuns lines(task.parts.size() * tiling_.points);
+      if (fetches_lines_) list_lines(data, task.rows, lines);
       for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
         const Range columns = panels[panel];
-        multiply(task.rows.size(), weight + (columns.begin * column_floats), columns.size());
+        multiply(task.rows.size(), weight + (columns.begin * column_floats), columns.size(), lines);
         for_each_run(task.rows, [&](const TileRun& run) {
           (this->*transforms.outputs)(run, target.at(0, first + columns.begin), columns.size());
         });
@@ -114,7 +119,7 @@ class Block {
         for (int64_t next = 0; next < channels; next += kLanes) {
           float* point = segment + smaller(next, channels - kLanes);
           const int64_t channel = opaque(windows.offset + (point - segment));
-          if (next % kLineFloats == 0) prefetch_ahead<Across>(pixels, channel);
+          if (!fetches_lines_ && next % kLineFloats == 0) prefetch_ahead<Across>(pixels, channel);
           transform_tile<Down::inputs, Across::inputs>(
               [&](int row, int column) { return in_register(load(opaque(pixels[row][column]) + channel)); },
               [&](int /*row*/, const Vec(&values)[Across::kPoints]) {
@@ -178,6 +183,25 @@ class Block {
     return (((run.plane * window_.height.output) + run.top + row) * window_.width.output) + column;
   }
 
+  // The lines that these tiles write, and those that the next ones are the first to read.
+  void list_lines(const ProductData& data, Range tiles, UpcomingRuns& lines) const {
+    const int64_t y_stride = window_.output_pixel_stride;
+    for_each_run(tiles, [&](const TileRun& run) {
+      for (int row = 0; row < shape_.height; ++row) {
+        lines.add({data.y, output_pixel(run, row, run.columns.begin) * y_stride, run.columns.size() * y_stride});
+      }
+    });
+    const WindowAxis& height = window_.height;
+    const int64_t x_stride = window_.input_pixel_stride;
+    for_each_run({tiles.end, tiles.end + tiles.size()}, [&](const TileRun& run) {
+      for (int row = 0; row < shape_.height; ++row) {
+        const int64_t line = (run.plane * height.input) + input_position(height, run.top + row, height.kernel - 1);
+        lines.add(
+            {data.x, ((line * window_.width.input) + run.columns.begin) * x_stride, run.columns.size() * x_stride});
+      }
+    });
+  }
+
   // The hardware does not follow so many strided streams. A window's first columns are in the one before it.
   template <typename Across, int kRows>
   MINIRT_INLINE void prefetch_ahead(const float* const (&pixels)[kRows][Across::kPoints], int64_t channel) const {
@@ -191,15 +215,17 @@ class Block {
   }
 
   // Inputs and weights have their points row by row. The output transform reads the products column by column.
-  void multiply(int64_t tiles, const float* weight, int64_t columns) {
+  void multiply(int64_t tiles, const float* weight, int64_t columns, UpcomingRuns& lines) {
     const int64_t width = round_up(columns, kLanes);
     const int64_t down = point_count(shape_.height);
     const int64_t across = point_count(shape_.width);
     Rows rows{.starts = starts_, .count = tiles, .length = tiling_.depth};
     for (int64_t row = 0; row < down; ++row) {
       for (int64_t column = 0; column < across; ++column) {
+        const Upcoming share = lines.is_empty() ? Upcoming() : lines.take();
         multiply_by_panel(rows, weight, width,
-                          {.y = products_ + (((column * down) + row) * product_stride_), .y_stride = width});
+                          {.y = products_ + (((column * down) + row) * product_stride_), .y_stride = width},
+                          lines.is_empty() ? nullptr : &share);
         rows.offset += input_stride_;
         weight += tiling_.depth * width;
       }
@@ -217,6 +243,8 @@ class Block {
   const Window& window_;
   TileShape shape_;
   Tiling tiling_;
+  // Whether to fetch the images, and not the weights, while multiplying.
+  bool fetches_lines_;
   // In tiles.
   int64_t capacity_;
   // `inputs_` is [point][tile][depth], and `products_` is [point][tile][column of one panel].
