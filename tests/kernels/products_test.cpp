@@ -348,11 +348,19 @@ TEST_CASE("each convolution gets the method that suits it") {
     CHECK(choose(square_conv(8, 512, 512)) == ConvMethod::Winograd2);
     CHECK(choose(square_conv(1, 512, 512)) == ConvMethod::Panels);
     CHECK(choose(square_conv(56, 3, 64)) == ConvMethod::Panels);
-    CHECK(choose(square_conv(56, 64, 64, 2)) == ConvMethod::Panels);
+    CHECK(choose(square_conv(56, 64, 64, 2)) == ConvMethod::Winograd4);
+    CHECK(choose(square_conv(56, 64, 64, 16)) != ConvMethod::Winograd4);
     CHECK(choose(square_conv(56, 64, 64, 64)) == ConvMethod::Depthwise);
     CHECK(choose(square_conv(56, 128, 1)) == ConvMethod::Dots);
     CHECK(isa.matrix.prefers_repeated_inputs(square_conv(56, 32, 64, 32)));
     CHECK_FALSE(isa.matrix.prefers_repeated_inputs(square_conv(56, 1, 2)));
+
+    ConvParams sequence = square_conv(500, 256, 256);
+    sequence.window.height = {};
+    sequence.window.width.kernel = 5;
+    CHECK(choose(sequence) == ConvMethod::Winograd4);
+    sequence.window.width.dilation = 2;
+    CHECK(choose(sequence) == ConvMethod::Panels);
 
     ConvParams exact = square_conv(56, 64, 64);
     CHECK(isa.matrix.plan_conv(ConvMethod::Panels, exact, 1).format_depends_on_shape);
