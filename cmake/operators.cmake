@@ -6,6 +6,7 @@
 # What rewriting the graph may bring in: anywhere, and where a certain operator is. A rule that makes an operator of
 # another family than those it matches needs an entry here.
 set(made_anywhere Add Cast Clip Concat Formula FusedBinary Identity Mul Reshape Slice Split Transpose Unary)
+set(made_from_Concat Interleave)
 set(made_from_Conv ConvChain)
 set(made_from_DequantizeLinear LookUp QuantizedAdd QuantizedConv QuantizedGemm QuantizedResize)
 set(made_from_Einsum MatMul)

@@ -167,6 +167,24 @@ void copy_rows(const Block& block, const float* x, float* y) {
   }
 }
 
+void interleave_rows(const Block& block, const float* a, const float* b, float* y) {
+  const int64_t columns = block.columns;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const float* first = a + (row * block.row_stride[1]);
+    const float* second = b + (row * block.row_stride[2]);
+    float* target = y + (row * block.row_stride[0]);
+    for (int64_t i = 0; columns >= kLanes && i < columns; i += kLanes) {
+      const int64_t column = smaller(i, columns - kLanes);
+      const Vec inputs[] = {load(first + column), load(second + column)};
+      store_collected<2, true>(inputs, target + (2 * column), kLanes);
+    }
+    for (int64_t i = 0; columns < kLanes && i < columns; ++i) {
+      target[2 * i] = first[i];
+      target[(2 * i) + 1] = second[i];
+    }
+  }
+}
+
 void widen_bytes(const std::uint8_t* __restrict x, std::uint8_t most, float* __restrict y, int64_t count) {
   for (int64_t i = 0; i < count; ++i) y[i] = x[i] < most ? x[i] : most;
 }

@@ -8,6 +8,7 @@ namespace minirt::kernels::MINIRT_ISA {
 
 void copy_rows(const Block& block, const float* x, float* y);
 void transpose_planes(const Transposition& shape, const float* x, float* y);
+void interleave_rows(const Block& block, const float* a, const float* b, float* y);
 void widen_bytes(const std::uint8_t* x, std::uint8_t most, float* y, int64_t count);
 void apply_binary(BinaryOp op, const Unary& activation, const Block& block, const float* a, const float* b, float* y);
 void pool_rows(const PoolParams& params, const float* x, float* y, int64_t first, int64_t last);

@@ -9,6 +9,7 @@ const VectorKernels& vector_kernels() {
       .lanes = kLanes,
       .copy = copy_rows,
       .transpose = transpose_planes,
+      .interleave = interleave_rows,
       .widen_bytes = widen_bytes,
       .unary = apply_unary,
       .binary = apply_binary,

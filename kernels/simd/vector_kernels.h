@@ -78,6 +78,8 @@ struct VectorKernels {
   /// These two keep every bit, so they serve any type of four bytes. In `copy`, step[0] is 1 and step[1] is 0, 1 or 2.
   void (*copy)(const Block& block, const float* x, float* y);
   void (*transpose)(const Transposition& shape, const float* x, float* y);
+  /// y[2 * column] = a[column], and y[2 * column + 1] = b[column], in each row.
+  void (*interleave)(const Block& block, const float* a, const float* b, float* y);
 
   /// y[i] = min(x[i], most): 255 converts pixels, and 1 booleans.
   void (*widen_bytes)(const std::uint8_t* x, std::uint8_t most, float* y, std::int64_t count);

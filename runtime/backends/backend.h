@@ -112,6 +112,9 @@ class Backend {
   virtual void group_norm(PrepareContext& plan, const kernels::GroupNormParams& params, const Operand& x,
                           const Operand& scale, const Operand& bias, const Operand& y) const = 0;
 
+  /// Copies `a` to `even`, and `b` to the elements right after those. All three have one shape.
+  virtual void interleave(PrepareContext& plan, const Operand& a, const Operand& b, const Operand& even) const;
+
   // See compound.h. By default these are made of the primitives above.
   virtual void attention(PrepareContext& plan, const AttentionProblem& problem) const;
   virtual void conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const;

@@ -12,6 +12,13 @@ Operand temporary_in_order(PrepareContext& plan, DType dtype, const Shape& shape
 
 }  // namespace
 
+void Backend::interleave(PrepareContext& plan, const Operand& a, const Operand& b, const Operand& even) const {
+  Operand odd = even;
+  ++odd.offset;
+  copy(plan, a, even);
+  copy(plan, b, odd);
+}
+
 void Backend::attention(PrepareContext& plan, const AttentionProblem& problem) const {
   Shape shape = problem.y.shape;
   const int64_t keys = shape.back() = problem.key.shape.back();

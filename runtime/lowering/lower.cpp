@@ -49,6 +49,7 @@ constexpr passes::Rule kFusions[] = {
 /// These save trips to memory, and take what the epilogues have left.
 constexpr passes::Rule kTilings[] = {
     {"fuse_channel_gate", "Conv minirt.private.ConvFused", lowering::fuse_channel_gate},
+    {"fuse_channel_shuffle", "Reshape", lowering::fuse_channel_shuffle},
     {"chain_convolutions", "Conv minirt.private.ConvFused", lowering::chain_convolutions},
     {"fuse_elementwise", "BatchNormalization", lowering::spell_out_batch_norm},
     {"fuse_elementwise", "", lowering::fuse_elementwise},

@@ -1,8 +1,11 @@
 // The blocks of mobile networks, whose time goes to moving wide images rather than to multiplying.
 
+#include <algorithm>
+
 #include "lowering/epilogue.h"
 #include "ops/compound/attributes.h"
 #include "ops/operator.h"
+#include "passes/queries.h"
 #include "plan/program.h"
 
 namespace minirt::runtime::lowering {
@@ -66,6 +69,32 @@ bool fuse_channel_gate(Rewriter& graph, Node& node) {
     return true;
   }
   return false;
+}
+
+// Before: Reshape(Transpose(Reshape(Concat(a, b), [n, 2, c, h, w]), [0, 2, 1, 3, 4]), [n, 2 * c, h, w])
+// After:  Interleave(a, b)
+bool fuse_channel_shuffle(Rewriter& graph, Node& node) {
+  const Node* swap = is_built_in(graph, &node, "Reshape") ? Rewriter::sole_producer(node.input(0)) : nullptr;
+  const Node* split = is_built_in(graph, swap, "Transpose") ? Rewriter::sole_producer(swap->input(0)) : nullptr;
+  const Node* concat = is_built_in(graph, split, "Reshape") ? Rewriter::sole_producer(split->input(0)) : nullptr;
+  if (!is_built_in(graph, concat, "Concat") || concat->inputs().size() != 2 || !is_float(node.output())) return false;
+  // Where only the batch is open, a Reshape that keeps all else keeps that too.
+  const auto has_image = [](const Value* value, const Shape& image) {
+    const Shape* shape = passes::shape_of(value);
+    return shape != nullptr && shape->rank() > 0 &&
+           std::equal(shape->begin() + 1, shape->end(), image.begin(), image.end());
+  };
+  const Shape* half = passes::shape_of(concat->input(0));
+  if (half == nullptr || half->rank() != 4 || std::min({(*half)[1], (*half)[2], (*half)[3]}) <= 0) return false;
+  const int64_t channels = (*half)[1];
+  const Shape whole{2 * channels, (*half)[2], (*half)[3]};
+  if (!has_image(concat->output(), whole) || !has_image(node.output(), whole) ||
+      !has_image(split->output(), {2, channels, whole[1], whole[2]}) ||
+      passes::permutation_of(*swap, 5) != passes::Integers{0, 2, 1, 3, 4}) {
+    return false;
+  }
+  graph.replace(node, "Interleave", concat->inputs(), {{kOperationAttribute, "Concat+Shuffle"}}, kPrivateDomain);
+  return true;
 }
 
 // Before: project(depthwise(expand(x)))    After: ConvChain(x, ...). Either neighbour may be missing.

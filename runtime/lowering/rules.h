@@ -27,6 +27,7 @@ bool fuse_attention(Rewriter& graph, Node& node);
 void allow_winograd(Rewriter& rewriter, ir::Graph& graph);
 
 bool fuse_channel_gate(Rewriter& graph, Node& node);
+bool fuse_channel_shuffle(Rewriter& graph, Node& node);
 bool chain_convolutions(Rewriter& graph, Node& node);
 bool spell_out_batch_norm(Rewriter& graph, Node& norm);
 bool fuse_elementwise(Rewriter& graph, Node& node);

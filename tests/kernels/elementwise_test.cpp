@@ -73,6 +73,22 @@ TEST_CASE("copies of rows match the plain copy") {
   });
 }
 
+TEST_CASE("interleaved rows match two plain copies") {
+  on_every_instruction_set(40, [](const VectorKernels& simd, Random& random) {
+    const int64_t columns = awkward_length(random);
+    const Block block{3, columns, {(2 * columns) + random.integer(0, 2), columns + 3, columns}, {2, 1, 1}};
+    const std::vector<float> a = random.reals(span_of(3, block.row_stride[1], columns));
+    const std::vector<float> b = random.reals(3 * columns);
+    std::vector<float> expected(span_of(3, block.row_stride[0], 2 * columns), kNan);
+    const GuardedFloats y(expected);
+    reference::copy(block, sizeof(float), bytes(a), bytes(expected));
+    reference::copy({3, columns, {block.row_stride[0], columns}, {2, 1}}, sizeof(float), bytes(b),
+                    bytes(expected) + sizeof(float));
+    simd.interleave(block, GuardedFloats(a).data(), GuardedFloats(b).data(), y.data());
+    CHECK(difference(y, expected, 0) == "");
+  });
+}
+
 TEST_CASE("widened bytes match the plain conversion") {
   on_every_instruction_set(20, [](const VectorKernels& simd, Random& random) {
     std::vector<std::uint8_t> x(awkward_length(random));

@@ -122,6 +122,19 @@ void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y)
   plan.emit({kernel_name("transpose")}, transposing_kernel(isa_.vector, *transposition, x, y));
 }
 
+void SimdBackend::interleave(PrepareContext& plan, const Operand& a, const Operand& b, const Operand& even) const {
+  const LoopNest loops = loops_over({even, a, b});
+  if (step(loops, 0) != 2 || step(loops, 1) != 1 || step(loops, 2) != 1) return Backend::interleave(plan, a, b, even);
+  plan.emit({kernel_name("interleave")}, [=, kernel = isa_.vector.interleave](RunContext& run) {
+    const float* first = run.data<float>(a);
+    const float* second = run.data<float>(b);
+    auto* target = run.data<float>(even);
+    for_each_block(run.threads(), loops, 2 * kStreamingCost, [&](const Offsets& at, const Block& block) {
+      kernel(block, first + at[1], second + at[2], target + at[0]);
+    });
+  });
+}
+
 void SimdBackend::unary(PrepareContext& plan, const kernels::Unary& function, const Operand& x,
                         const Operand& y) const {
   LoopNest loops = loops_over({y, x});

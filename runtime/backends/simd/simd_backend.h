@@ -37,6 +37,7 @@ class SimdBackend : public ReferenceBackend {
   void group_norm(PrepareContext& plan, const kernels::GroupNormParams& params, const Operand& x, const Operand& scale,
                   const Operand& bias, const Operand& y) const override;
 
+  void interleave(PrepareContext& plan, const Operand& a, const Operand& b, const Operand& even) const override;
   void attention(PrepareContext& plan, const AttentionProblem& problem) const override;
   void conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const override;
   void formula(PrepareContext& plan, const FormulaProblem& problem) const override;

@@ -131,6 +131,30 @@ TEST_CASE("a channel gate goes into small weights") {
   check("[1,6,7,7]", "[1,1,7,7]", "[1,6,7,7]");
 }
 
+std::string shuffle_unit(int first, int second, int groups, std::string_view perm, std::string_view more = "") {
+  const int channels = first + second;
+  return ir::text("input x: float32[?,", channels, ",3,5]; a, u = Split(x, int64[2]{", first, ",", second, R"(}, axis=1)
+    b = Neg(u); c = Concat(a, b, axis=1); r = Reshape(c, int64[5]{-1,)",
+                  groups, ",", channels / groups, ",3,5}); t = Transpose(r, perm=", perm,
+                  "); y = Reshape(t, int64[4]{-1,", channels, ",3,5}); output y", more);
+}
+
+TEST_CASE("a channel shuffle joins the Concat of its two halves") {
+  for (const int half : {1, 3, 16, 29}) {
+    const std::string graph = shuffle_unit(half, half, 2, "[0,2,1,3,4]");
+    check_compound(graph, "Split Neg Concat+Shuffle");
+    CHECK((half == 1 || runs_kernel(graph, "interleave_")));
+  }
+}
+
+TEST_CASE("other shuffles stay apart from their Concat") {
+  constexpr std::string_view kApart = "Split Neg Concat Reshape Transpose Reshape";
+  check_compound(shuffle_unit(4, 8, 2, "[0,2,1,3,4]"), kApart);
+  check_compound(shuffle_unit(6, 6, 3, "[0,2,1,3,4]"), kApart);
+  check_compound(shuffle_unit(6, 6, 2, "[0,2,1,4,3]"), kApart);
+  check_compound(shuffle_unit(6, 6, 2, "[0,2,1,3,4]", "; output c"), kApart);
+}
+
 TEST_CASE("elementwise nodes run in one pass") {
   constexpr std::string_view kTree = R"(
     s = Sub(x, z); e = Erf(s); n = Neg(x); m = Max(n, float32[]{-0.5}); d = Mul(e, m); y = Min(z, d); output y)";
