@@ -10,8 +10,6 @@ namespace {
 constexpr int kTilePixels = 8;
 // A long line is cut into tasks of about this many floats.
 constexpr int64_t kTaskFloats = 16 * 1024;
-// Prefetching pays for larger inputs than this.
-constexpr int64_t kPrefetchedFloats = 512 * 1024;
 
 // A line of taps that is not in the padding.
 struct TapLine {
@@ -30,94 +28,111 @@ struct LineRun {
   int64_t count;
   // Its rows are the run's pixels.
   Target target;
-  // Whether to fetch the input lines that the next output line adds.
-  bool prefetches;
 };
 
-// Adds kTaps adjacent taps, for which pixel p reads the inputs p * kStride and on. Those are `step` floats apart
-// from `offset`, and count as zeros outside the line's `length`.
-template <int kTaps, int kStride, typename Load>
-MINIRT_INLINE void slide(Vec (&sums)[kTilePixels], const Vec (&weights)[kTaps], const float* x, int64_t offset,
+struct TileForm {
+  // The kernel's width and stride, or 1 and 1 for any.
+  int taps;
+  int stride;
+  int pixels = kTilePixels;
+  // Whether only a run's first and last inputs can be padding, and it is at least a tile long. Then the last tile
+  // overlaps the one before it, and a third of the instructions, which check the bounds, fall away.
+  bool is_whole = false;
+  // Whether there is less than a vector of channels. Otherwise the last vector overlaps the one before it.
+  bool is_narrow = false;
+};
+
+// Adds adjacent taps, for which pixel p reads the inputs p * stride and on. Those are `step` floats apart from
+// `offset`, and count as zeros outside the line's `length`.
+template <TileForm kForm, typename Load>
+MINIRT_INLINE void slide(Vec (&sums)[kForm.pixels], const Vec (&weights)[kForm.taps], const float* x, int64_t offset,
                          int64_t step, int64_t length, const Load& load_channels) {
+  constexpr int kLast = ((kForm.pixels - 1) * kForm.stride) + kForm.taps - 1;
 #pragma GCC unroll 32
-  for (int input = 0; input < ((kTilePixels - 1) * kStride) + kTaps; ++input, offset = opaque(offset + step)) {
-    if (!is_inside(offset, length)) [[unlikely]] {
+  for (int input = 0; input <= kLast; ++input, offset = opaque(offset + step)) {
+    if ((!kForm.is_whole || input == 0 || input == kLast) && !is_inside(offset, length)) [[unlikely]] {
       continue;
     }
-    const Vec value = load_channels(x + offset);
+    const bool has_one_use = kForm.taps == 1 || (kForm.taps == 3 && kForm.stride == 2 && input % 2 == 1);
+    const Vec value = has_one_use ? load_channels(x + offset) : in_register(load_channels(x + offset));
 #pragma GCC unroll 8
-    for (int pixel = 0; pixel < kTilePixels; ++pixel) {
-      const int tap = input - (pixel * kStride);
-      if (tap >= 0 && tap < kTaps) add_product(sums[pixel], value, weights[tap]);
+    for (int pixel = 0; pixel < kForm.pixels; ++pixel) {
+      const int tap = input - (pixel * kForm.stride);
+      if (tap >= 0 && tap < kForm.taps) sums[pixel] = multiply_add(value, weights[tap], sums[pixel]);
     }
   }
 }
 
-// A tile walks across the pixels for each vector of channels, which the hardware does not see as one stream. So each
-// such step asks for as much of the lines to come as it uses, in the order of memory.
-template <int kStride>
-MINIRT_INLINE void prefetch_lines(const float* line, int64_t offset, int64_t length) {
-  for (int ahead = 1; ahead <= kStride; ++ahead) {
-    for (int64_t i = 0; i < kTilePixels * kStride * kLanes; i += kLineFloats) {
-      prefetch_line<Cache::Second>(line, (ahead * length) + offset + i);
-    }
-  }
-}
-
-// kTaps is the kernel's width, or 1 for any width and any stride. Unless kNarrow there is a whole vector of
-// channels, and the last vector overlaps the one before it.
-template <int kTaps, int kStride, bool kNarrow = false>
+template <TileForm kForm>
 void convolve_run(const LineRun& run) {
   // With a load of its own for each input, the hardware learns that load's stride.
-  constexpr int kUnrolledLines = kTaps <= 5 ? kTaps : 1;
+  constexpr int kUnrolledLines = kForm.is_whole || kForm.taps == 5 ? kForm.taps : 1;
   const WindowAxis& width = run.params.window.width;
   const int64_t channels = run.params.output_channels;
-  const int64_t count = kNarrow ? channels : kLanes;
-  const auto load_channels = [=](const float* first) { return kNarrow ? load_partial(first, count) : load(first); };
+  const int64_t count = kForm.is_narrow ? channels : kLanes;
+  const auto load_channels = [=](const float* first) {
+    return kForm.is_narrow ? load_partial(first, count) : load(first);
+  };
   const int64_t pixel_stride = run.params.window.input_pixel_stride;
-  const int64_t step = (kTaps == 1 ? width.stride : width.dilation) * pixel_stride;
+  const int64_t step = (kForm.taps == 1 ? width.stride : width.dilation) * pixel_stride;
   const int64_t length = width.input * pixel_stride;
   const Target target = run.target;
   const TapLine* const end = run.lines_end;
-  int64_t offset = input_position(width, run.first, 0) * pixel_stride;
-  for (int64_t pixel = 0; pixel < run.count; pixel += kTilePixels, offset += kTilePixels * kStride * step) {
+  for (int64_t next_pixel = 0; next_pixel < run.count; next_pixel += kForm.pixels) {
+    const int64_t pixel = kForm.is_whole ? smaller(next_pixel, run.count - kForm.pixels) : next_pixel;
+    const int64_t offset = (input_position(width, run.first, 0) * pixel_stride) + (pixel * kForm.stride * step);
     for (int64_t next = 0; next < channels; next += kLanes) {
       const int64_t channel = smaller(next, channels - count);
-      if (run.prefetches) prefetch_lines<kStride>(end[-1].x, offset + (next * kTilePixels * kStride), length);
-      Vec sums[kTilePixels];
+      Vec sums[kForm.pixels];
       for (Vec& sum : sums) sum = target.bias_at(channel, count);
       for (const TapLine* line = run.lines; line != end;) {
 #pragma GCC unroll 5
         for (int unrolled = 0; unrolled < kUnrolledLines; ++unrolled) {
-          for (int64_t tap = 0; tap < (kTaps == 1 ? width.kernel : 1); ++tap) {
-            Vec weights[kTaps];
-            for (int i = 0; i < kTaps; ++i) weights[i] = load_channels(line->weight + ((tap + i) * channels) + channel);
-            slide<kTaps, kStride>(sums, weights, opaque(line->x + channel),
-                                  offset + (tap * width.dilation * pixel_stride), step, length, load_channels);
+          for (int64_t tap = 0; tap < (kForm.taps == 1 ? width.kernel : 1); ++tap) {
+            Vec weights[kForm.taps];
+            for (int i = 0; i < kForm.taps; ++i) {
+              weights[i] = load_channels(line->weight + ((tap + i) * channels) + channel);
+            }
+            slide<kForm>(sums, weights, opaque(line->x + channel), offset + (tap * width.dilation * pixel_stride), step,
+                         length, load_channels);
           }
           if (++line == end) break;
         }
       }
-      target.put(pixel, run.count - pixel, channel, sums, count);
+      target.put(pixel, kForm.is_whole ? kForm.pixels : run.count - pixel, channel, sums, count);
     }
   }
 }
 
-struct TileKernel {
-  void (*convolve)(const LineRun&);
-  int64_t spacing = 1;
-};
+using RunKernel = void (*)(const LineRun&);
+
+// Most lines are a multiple of either seven or eight pixels long.
+template <int kStride>
+RunKernel three_tap_kernel(const WindowAxis& width, int64_t count) {
+  const bool has_one_pad = input_position(width, 0, 1) >= 0 && input_position(width, width.output - 1, 1) < width.input;
+  if (!has_one_pad || count < kTilePixels - 1) return convolve_run<TileForm{3, kStride}>;
+  if (round_up(count, kTilePixels - 1) < round_up(count, kTilePixels)) {
+    return convolve_run<TileForm{3, kStride, kTilePixels - 1, true}>;
+  }
+  return convolve_run<TileForm{3, kStride, kTilePixels, true}>;
+}
 
 // With a stride of 1, pixels that are one dilation apart share their inputs as neighbours do without dilation.
-TileKernel tile_kernel(const ConvParams& params) {
+bool slides(const ConvParams& params) {
   const WindowAxis& width = params.window.width;
-  if (params.output_channels < kLanes) return {convolve_run<1, 1, true>};
-  if (width.stride == 1 && width.kernel == 3) return {convolve_run<3, 1>, width.dilation};
-  if (width.stride == 1 && width.kernel == 5) return {convolve_run<5, 1>, width.dilation};
-  if (width.stride == 1 && width.kernel == 7) return {convolve_run<7, 1>, width.dilation};
-  if (width.stride == 2 && width.dilation == 1 && width.kernel == 3) return {convolve_run<3, 2>};
-  if (width.stride == 2 && width.dilation == 1 && width.kernel == 5) return {convolve_run<5, 2>};
-  return {convolve_run<1, 1>};
+  const bool has_kernel = width.kernel == 3 || width.kernel == 5 || (width.kernel == 7 && width.stride == 1);
+  return params.output_channels >= kLanes && has_kernel &&
+         (width.stride == 1 || (width.stride == 2 && width.dilation == 1));
+}
+
+RunKernel kernel_for(const LineRun& run) {
+  const WindowAxis& width = run.params.window.width;
+  if (run.params.output_channels < kLanes) return convolve_run<TileForm{.taps = 1, .stride = 1, .is_narrow = true}>;
+  if (!slides(run.params)) return convolve_run<TileForm{1, 1}>;
+  const bool strides = width.stride == 2;
+  if (width.kernel == 3) return strides ? three_tap_kernel<2>(width, run.count) : three_tap_kernel<1>(width, run.count);
+  if (width.kernel == 5) return strides ? convolve_run<TileForm{5, 2}> : convolve_run<TileForm{5, 1}>;
+  return convolve_run<TileForm{7, 1}>;
 }
 
 TapLine* take_lines(const Window& window, Scratch& scratch) {
@@ -127,11 +142,8 @@ TapLine* take_lines(const Window& window, Scratch& scratch) {
 void run_depthwise(const ProductPlan& plan, const ProductData& data, float* memory, int64_t first, int64_t last) {
   const ConvParams& params = plan.params;
   const Window& window = params.window;
-  const TileKernel kernel = tile_kernel(params);
-  const int64_t spacing = smaller(kernel.spacing, window.width.output);
+  const int64_t spacing = slides(params) ? smaller(window.width.dilation, window.width.output) : 1;
   const Target target = target_of(params, data);
-  const int64_t inputs = window.batch * window.height.input * window.width.input * params.groups;
-  const bool prefetches = inputs > kPrefetchedFloats && window.height.kernel > 1 && window.height.dilation == 1;
   Scratch scratch(memory);
   TapLine* lines = take_lines(window, scratch);
   for (int64_t task = first; task < last; ++task) {
@@ -151,11 +163,10 @@ void run_depthwise(const ProductPlan& plan, const ProductData& data, float* memo
                   start,
                   spacing,
                   divide_up(outputs.end - start, spacing),
-                  target.at(line_start + start, 0),
-                  prefetches && end != lines};
+                  target.at(line_start + start, 0)};
       run.target.y_stride *= spacing;
       run.target.addend_stride *= spacing;
-      kernel.convolve(run);
+      kernel_for(run)(run);
     }
     finish_block(params, data, {line_start + outputs.begin, line_start + outputs.end}, {0, params.groups});
   }

@@ -45,15 +45,10 @@ inline bool is_inside(int64_t position, int64_t length) {
   return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(length);
 }
 
-/// The values are those of __builtin_prefetch().
-enum class Cache : std::uint8_t { First = 3, Second = 2 };
-
 /// Asks for the cache line `offset` floats past `base`, which need not exist.
-template <Cache kCache = Cache::First>
 MINIRT_INLINE void prefetch_line(const float* base, int64_t offset) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + (offset * sizeof(float));
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, static_cast<int>(kCache));
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Calls `visit(index, pixels)` for each line of the window's taps in turn. `pixels` is the input line that it
