@@ -290,7 +290,7 @@ TEST_CASE("transposed convolutions match their twin") {
 
 MatMulParams random_matmul(Random& random) {
   MatMulParams params{.rows = pick(random, {1, 1, 2, 3, random.integer(4, 17), 49, 230}),
-                      .columns = pick(random, {1, 2, 5, 16, 31, 64, 100, 197}),
+                      .columns = pick(random, {1, 2, 5, 16, 31, 64, 100, 197, 577, 768}),
                       .depth = pick(random, {0, 1, 15, 32, 77, 401}),
                       .alpha = random.chance(0.5F) ? 1 : -0.75F,
                       .epilogue = random_epilogue(random)};

@@ -74,6 +74,18 @@ Upcoming next_block(const ConvParams& params, const ProductData& data, Range row
   return {data.y, rows.end * window.output_pixel_stride, rows.size() * window.output_pixel_stride};
 }
 
+// For a single row. Returns how many of the first of `parts` it has taken.
+int64_t multiply_in_streams(const Rows& rows, const float* weight, const Panels& panels, Range parts,
+                            const Target& target) {
+  const int64_t each = larger(smaller(parts.end, panels.full_count()) - parts.begin, 0) / kRowStreams;
+  for (int64_t panel = parts.begin; panel < parts.begin + each; ++panel) {
+    const Range columns = panels[panel];
+    multiply_row_by_panels(rows.starts[0] + rows.offset, rows.length, weight + (columns.begin * rows.length),
+                           each * columns.size(), target.at(0, columns.begin));
+  }
+  return each * kRowStreams;
+}
+
 void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
   const Panels panels(group_outputs(plan.params));
   const int64_t depth = depth_of(plan.params);
@@ -82,7 +94,10 @@ void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch
             [&](const Rows& rows, const Task& task, const Target& target) {
               const float* weight = data.weight + (task.group * panels.padded_columns() * depth);
               const Upcoming next = next_block(plan.params, data, task.rows);
-              for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
+              int64_t panel = task.parts.begin;
+              if (rows.count * rows.segments == 1)
+                panel += multiply_in_streams(rows, weight, panels, task.parts, target);
+              for (; panel < task.parts.end; ++panel) {
                 const Range columns = panels[panel];
                 const Upcoming share = next.piece(task.parts.size(), panel - task.parts.begin);
                 multiply_by_panel(rows, weight + (columns.begin * depth), columns.size(), target.at(0, columns.begin),

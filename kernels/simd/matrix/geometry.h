@@ -73,27 +73,37 @@ MINIRT_INLINE void for_each_input_line(const Window& window, const float* x, int
 /// [depth][width] matrix, whose width is padded with zeros to whole vectors, and panels follow one another.
 class Panels {
  public:
+  /// In vectors.
+  static constexpr int kMaxWidth = kRegisters >= 32 ? 4 : 3;
+
   explicit Panels(int64_t columns)
       : columns_(columns),
         vectors_(divide_up(columns, kLanes)),
-        count_(kRegisters >= 32 ? divide_up(vectors_, 4) : divide_up(vectors_, 3)) {}
-
-  /// In vectors.
-  static constexpr int kMaxWidth = kRegisters >= 32 ? 4 : 3;
+        count_(larger(divide_up(vectors_, kMaxWidth), 1)),
+        least_width_(vectors_ / count_),
+        wider_(vectors_ % count_) {}
 
   int64_t count() const { return count_; }
   int64_t padded_columns() const { return vectors_ * kLanes; }
 
-  /// A panel's columns, without padding.
-  Range operator[](int64_t index) const {
-    const Range vectors = piece(vectors_, count_, index);
-    return {vectors.begin * kLanes, smaller(vectors.end * kLanes, columns_)};
+  /// The first so many have the greatest width, and no padding.
+  int64_t full_count() const {
+    if (least_width_ == kMaxWidth) return columns_ / (kMaxWidth * kLanes);
+    return least_width_ + 1 == kMaxWidth ? wider_ : 0;
   }
 
+  /// A panel's columns, without padding.
+  Range operator[](int64_t index) const { return {start(index), smaller(start(index + 1), columns_)}; }
+
  private:
+  int64_t start(int64_t index) const { return ((index * least_width_) + smaller(index, wider_)) * kLanes; }
+
   int64_t columns_;
   int64_t vectors_;
   int64_t count_;
+  int64_t least_width_;
+  // The first so many have one vector more.
+  int64_t wider_;
 };
 
 /// Hands out a task's scratch memory in pieces that start on cache lines. Without memory it only adds up their sizes.

@@ -23,6 +23,11 @@ struct Rows {
 void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target,
                        const Upcoming* upcoming = nullptr);
 
+inline constexpr int kRowStreams = 4;
+
+/// Multiplies one row by kRowStreams full panels, which are `spacing` columns apart.
+void multiply_row_by_panels(const float* x, int64_t depth, const float* panel, int64_t spacing, const Target& target);
+
 /// Multiplies by `columns` contiguous columns that are `column_stride` apart, and by `alpha`.
 void multiply_by_columns(const Rows& rows, const float* weight, int64_t column_stride, int64_t columns, float alpha,
                          const Target& target);
