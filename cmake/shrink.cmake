@@ -17,6 +17,10 @@ foreach(kernels RESIZE SOFTMAX NORMS)
     endforeach()
   endif()
 endforeach()
+if(NOT families MATCHES "/quantization/")
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/lowering/lower.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
+               APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_QUANTIZATION)
+endif()
 
 # The SIMD kernels stay out of link-time optimization, since their instruction sets must not mix.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE MATCHES "Rel")

@@ -10,6 +10,7 @@ namespace minirt::runtime {
 namespace {
 
 constexpr std::string_view kIntegerStep = "use_integer_kernels";
+constexpr std::string_view kDequantizingStep = "dequantize_constants";
 constexpr std::string_view kWinogradStep = "allow_winograd";
 
 /// These go first, since fusing would take their patterns apart.
@@ -19,6 +20,12 @@ constexpr passes::Rule kRecognizers[] = {
     {"recognize_layer_norm", "Mul Add", lowering::recognize_layer_norm},
 };
 
+#ifdef MINIRT_WITHOUT_QUANTIZATION
+// A reduced build refuses the models that these steps are for, but still knows their names.
+bool decline(passes::Rewriter& /*graph*/, ir::Node& /*node*/) { return false; }
+constexpr passes::Rule kIntegerRules[] = {{kIntegerStep, "QuantizeLinear", decline}};
+constexpr passes::Rule kDequantizations[] = {{kDequantizingStep, "DequantizeLinear", decline}};
+#else
 /// These keep tensors in 8 bits for the CPU's integer kernels.
 constexpr passes::Rule kIntegerRules[] = {
     {kIntegerStep,
@@ -37,8 +44,9 @@ constexpr passes::Rule kIntegerRules[] = {
 
 /// The weights that those have left run in float.
 constexpr passes::Rule kDequantizations[] = {
-    {"dequantize_constants", "DequantizeLinear", lowering::dequantize_constant},
+    {kDequantizingStep, "DequantizeLinear", lowering::dequantize_constant},
 };
+#endif
 
 constexpr passes::Rule kFusions[] = {
     {"fuse_scale", "Mul Div", lowering::fuse_scale},        {"fuse_addend", "Add", lowering::fuse_addend},
