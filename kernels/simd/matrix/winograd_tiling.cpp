@@ -73,7 +73,8 @@ ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct) {
   const double small = winograd_cycles(params, ConvMethod::Winograd2) * kMargin;
   const double large = winograd_cycles(params, ConvMethod::Winograd4) * kMargin * kMargin;
   if (plain <= small && plain <= large) return direct;
-  return small <= large ? ConvMethod::Winograd2 : ConvMethod::Winograd4;
+  const bool has_small_tiles = tile_shape(params.window, ConvMethod::Winograd2).width == 2;
+  return has_small_tiles && small <= large ? ConvMethod::Winograd2 : ConvMethod::Winograd4;
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA
