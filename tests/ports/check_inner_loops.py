@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""usage: check_neon_loops.py OBJDUMP OBJECT...
+"""usage: check_inner_loops.py OBJDUMP OBJECT...
 
-Read the disassembly of the NEON microkernels. No inner loop may touch the stack, and those of the panel kernel must
-multiply by lane.
+Read the disassembly of the microkernels for NEON, AVX2 or AVX-512. No inner loop may keep a vector on the stack. Those
+of the panel kernel must load each weight once, and on NEON multiply by lane.
 """
 
 import re
@@ -10,8 +10,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-BY_LANE = "multiply_tiles"
-KERNELS = [BY_LANE, "multiply_strips", "convolve_run"]
+PANEL_KERNEL = "multiply_tiles"
+KERNELS = [PANEL_KERNEL, "multiply_strips", "convolve_run"]
+BRANCH = re.compile(r"(?:b\.\w+|cbn?z|tbn?z|j(?!mp)\w+)\s.*?([0-9a-f]+) <")
+SPILL = re.compile(r".*\[sp|.*%[yz]mm.*\(%r[sb]p\)|.*\(%r[sb]p\).*%[yz]mm")
 
 
 def inner_loops(listing: str) -> Iterator[list[str]]:
@@ -19,12 +21,16 @@ def inner_loops(listing: str) -> Iterator[list[str]]:
     code = {int(address, 16): text for address, text in re.findall(r"^ *([0-9a-f]+):\t(.+)$", listing, re.MULTILINE)}
     last_end = -1
     for end, text in code.items():
-        branch = re.match(r"(?:b\.\w+|cbn?z|tbn?z)\t.*?([0-9a-f]+) <", text)
+        branch = BRANCH.match(text)
         if branch and (start := int(branch[1], 16)) <= end:
             body = [code[address] for address in code if start <= address <= end]
-            if start > last_end and not any(line.startswith(("ret", "b\t")) for line in body):
+            if start > last_end and not any(line.startswith(("ret", "b\t", "jmp")) for line in body):
                 yield body
             last_end = end
+
+
+def is_lean(product: str) -> bool:
+    return product.endswith("]") if product.startswith("fmla") else "(" not in product
 
 
 def main() -> int:
@@ -36,12 +42,12 @@ def main() -> int:
         if not name:
             continue
         for loop in inner_loops(listing):
-            products = [line for line in loop if line.startswith("fmla")]
+            products = [line for line in loop if line.startswith(("fmla", "vfmadd"))]
             counts[name[2]] += bool(products)
-            if products and any("[sp" in line for line in loop):
+            if products and any(SPILL.match(line) for line in loop):
                 faults.append(f"{name[1]} spills")
-            if name[2] == BY_LANE and not all(line.endswith("]") for line in products):
-                faults.append(f"{name[1]} does not multiply by lane")
+            if name[2] == PANEL_KERNEL and not all(map(is_lean, products)):
+                faults.append(f"{name[1]} does not multiply by lane, or from registers")
     faults += [f"found no loop in {kernel}" for kernel, count in counts.items() if count == 0]
     print("\n".join(faults) if faults else f"{sum(counts.values())} inner loops keep their sums in registers")
     return 1 if faults else 0
