@@ -45,7 +45,7 @@ struct Float16 {
     const std::uint32_t exponent_shift = magnitude >= 0x7c00U ? 0x70000000U : 0x38000000U;
     const float value = magnitude < 0x400U ? static_cast<float>(magnitude) * 0x1p-24F
                                            : detail::reinterpret_bits<float>((magnitude << 13U) + exponent_shift);
-    return (bits & 0x8000U) != 0 ? -value : value;
+    return detail::reinterpret_bits<float>(detail::reinterpret_bits<std::uint32_t>(value) | ((bits & 0x8000U) << 16U));
   }
 };
 

@@ -108,6 +108,15 @@ void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y)
   if (widens && step(loops, 0) == 1 && step(loops, 1) == 1) {
     return plan.emit({kernel_name("widen")}, widening_kernel(isa_.vector, loops, x, y));
   }
+  if (x.dtype != y.dtype && y.dtype == DType::Float32 && as_transposition(loops)) {
+    // Converting is quick only along rows, and transposing only among floats.
+    Operand floats = plan.temporary(DType::Float32, x.shape);
+    floats.strides = packed_strides(x.shape, memory_order(x.shape, x.strides));
+    if (!as_transposition(loops_over({floats, x}))) {
+      copy(plan, x, floats);
+      return copy(plan, floats, y);
+    }
+  }
   if (x.dtype != y.dtype || dtype_size(y.dtype) != sizeof(float)) return ReferenceBackend::copy(plan, x, y);
   const std::optional<TransposingCopy> transposition = as_transposition(loops);
   if (step(loops, 0) == 1 && step(loops, 1) >= 0 && step(loops, 1) <= (transposition ? 1 : 2)) {

@@ -15,6 +15,8 @@ TEST_CASE("layout changes agree with the plain loops") {
            "input x: float32[5,37,3,70]; y = Transpose(x, perm=[3,0,2,1]); output y",
            "input x: float32[33,7,5,19]; y = Transpose(x, perm=[2,0,1,3]); output y",
            "input x: uint8[40,9,50]; y = Transpose(x, perm=[2,1,0]); output y",
+           "input x: float16[2,3,21,17]; y = MaxPool(x, kernel_shape=[2,2]); output y",
+           "input x: uint8[2,3,21,17]; f = Cast(x, to=1); y = MaxPool(f, kernel_shape=[2,2]); output y",
            "input x: float32[70,1]; y = Expand(x, int64[3]{9,70,41}); output y",
            "input x: float32[9,40]; y = Slice(x, int64[2]{-1,-1}, int64[2]{-99,-99}, _, int64[2]{-1,-3}); output y",
        }) {
