@@ -59,7 +59,7 @@ struct ModelOptions {
   bool optimize = true;
   /// Those of load_time_passes() to leave out.
   std::vector<std::string> skipped_passes;
-  /// Whether 3x3 convolutions may trade a little accuracy for fewer multiplications.
+  /// Whether convolutions may trade a little accuracy for fewer multiplications.
   bool allow_winograd = true;
   /// Tries a model whose opset is newer than this library, reading each operator by its latest known meaning.
   bool allow_newer_opset = false;
