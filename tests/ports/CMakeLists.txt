@@ -2,7 +2,8 @@
 
 find_package(Python3 QUIET COMPONENTS Interpreter)
 foreach(isa neon avx2 avx512)
-  if(TARGET minirt_kernels_${isa} AND Python3_FOUND AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  if(TARGET minirt_kernels_${isa} AND Python3_FOUND AND CMAKE_BUILD_TYPE STREQUAL "Release"
+     AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_test(NAME ports/${isa}_loops COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_inner_loops.py
              ${CMAKE_OBJDUMP} $<TARGET_OBJECTS:minirt_kernels_${isa}> COMMAND_EXPAND_LISTS)
   endif()

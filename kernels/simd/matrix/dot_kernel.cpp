@@ -24,9 +24,7 @@ MINIRT_INLINE void accumulate(Vec (&sums)[kHeight][kWidth], const float* const* 
   for (int column = 0; column < kWidth; ++column) w[column] = load_run(weight + (column * column_stride));
   for (int row = 0; row < kHeight; ++row) {
     const Vec elements = load_run(x[row] + offset);
-    for (int column = 0; column < kWidth; ++column) {
-      sums[row][column] = multiply_add(elements, w[column], sums[row][column]);
-    }
+    for (int column = 0; column < kWidth; ++column) add_product(sums[row][column], elements, w[column]);
   }
 }
 
