@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Workspace, "new-op takes a shape rule from declared sizes that
   model.graph->outputs()[0]->declared->dimension_names = {"batch", "", ""};
   save_model("m.onnx", model);
   succeeds({"new-op", "m.onnx", "-o", "ops"});
-  check_holds(read_text("ops/pick.cpp"), "node.set_shape(0, {node.input(0).dim(1), 8, 3});");
+  check_holds(read_text("ops/pick.cpp"), "node.set_output_shape(0, {node.input(0).dim(1), 8, 3});");
 }
 
 TEST_CASE_FIXTURE(Sampling, "new-op replaces no file, and writes none where nothing is missing") {

@@ -33,7 +33,7 @@ struct BroadcastAdd {
       }
       shape.push_back(a == 1 ? b : a);
     }
-    node.set_shape(0, shape);
+    node.set_output_shape(0, shape);
   }
 
   static void run(const mp::RunContext& node) {

@@ -29,7 +29,7 @@ void sample(const float* xyz, std::int64_t points, float* nearest, std::int64_t*
 }
 
 struct Fps {
-  static void infer_types(const mp::TypeContext& node) { node.set_type(0, minirt::DType::Int64); }
+  static void infer_types(const mp::TypeContext& node) { node.set_output_type(0, minirt::DType::Int64); }
 
   static void infer_shapes(const mp::ShapeContext& node) {
     const mp::Input xyz = node.input(0);
@@ -40,7 +40,7 @@ struct Fps {
     const std::int64_t count = is_int32 ? *given.data<std::int32_t>() : *given.data<std::int64_t>();
     node.require(count >= 0, "count must not be negative");
     node.require(count == 0 || xyz.dim(1) > 0, "there are no points to sample");
-    node.set_shape(0, {xyz.dim(0), count});
+    node.set_output_shape(0, {xyz.dim(0), count});
   }
 
   /// One distance for each point and thread.

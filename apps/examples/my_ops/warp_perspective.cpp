@@ -15,7 +15,7 @@ struct WarpPerspective {
   static void infer_shapes(const mp::ShapeContext& node) {
     node.require(node.input(0).rank() == 2, "image must have the shape [H,W]");
     node.require(node.input(1).shape() == mp::Shape{3, 3}, "matrix must have the shape [3,3]");
-    node.set_shape(0, {kWarpedSize, kWarpedSize});
+    node.set_output_shape(0, {kWarpedSize, kWarpedSize});
   }
 
   static void run(const mp::RunContext& node) {

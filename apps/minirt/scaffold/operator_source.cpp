@@ -233,10 +233,11 @@ class SourceWriter {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const TypeSpelling* type = outputs_[i].type;
       if (type == nullptr && !inputs_.empty()) {
-        lines.push_back(format("node.set_type(%zu, node.input(0).dtype());  // A guess: the model does not say.", i));
+        lines.push_back(
+            format("node.set_output_type(%zu, node.input(0).dtype());  // A guess: the model does not say.", i));
       } else {
         lines.push_back(
-            format("node.set_type(%zu, minirt::DType::%s);", i, type != nullptr ? type->enumerator : "Float32"));
+            format("node.set_output_type(%zu, minirt::DType::%s);", i, type != nullptr ? type->enumerator : "Float32"));
       }
     }
     return lines;
@@ -276,11 +277,11 @@ class SourceWriter {
       const bool differs = !same_rank || ((is_fixed(first) || !is_fixed(output)) && output.shape != first.shape);
       const std::optional<std::string> sizes = declared_sizes(output);
       if (sizes && missing_.nodes.size() == 1 && (differs || inputs_.empty())) {
-        lines.push_back(format("node.set_shape(%zu, {%s});  // As the model declares it.", i, sizes->c_str()));
+        lines.push_back(format("node.set_output_shape(%zu, {%s});  // As the model declares it.", i, sizes->c_str()));
       } else if (same_rank && !inputs_.empty()) {
-        lines.push_back(format("node.set_shape(%zu, node.input(0).shape());  // A guess: check it.", i));
+        lines.push_back(format("node.set_output_shape(%zu, node.input(0).shape());  // A guess: check it.", i));
       } else {
-        lines.push_back(format("// node.set_shape(%zu, {node.input(0).dim(0), ...});", i));
+        lines.push_back(format("// node.set_output_shape(%zu, {node.input(0).dim(0), ...});", i));
         lines.push_back(not_written("the shape rule of " + missing_.title, "infer_shapes"));
       }
     }

@@ -260,7 +260,7 @@ class TypeContext : public Node {
  public:
   using Node::Node;
 
-  void set_type(std::size_t output, DType dtype) const {
+  void set_output_type(std::size_t output, DType dtype) const {
     detail::unwind_if(host().set_output_type(table(), output, static_cast<minirt_dtype>(dtype)) != 0);
   }
 };
@@ -271,7 +271,7 @@ class ShapeContext : public Node {
   using Node::Node;
 
   /// Sizes may be kOpenSize.
-  void set_shape(std::size_t output, const Shape& shape) const {
+  void set_output_shape(std::size_t output, const Shape& shape) const {
     detail::unwind_if(host().set_output_shape(table(), output, static_cast<int>(shape.size()), shape.data()) != 0);
   }
 };

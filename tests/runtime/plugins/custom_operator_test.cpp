@@ -127,12 +127,12 @@ TEST_CASE("the constructor gets typed attributes and constants, from a node or f
 
 /// (x[N], repeats) -> the positive elements, their number, and x repeated. It uses all that an operator can ask for.
 struct Positives {
-  static void infer_types(const mp::TypeContext& node) { node.set_type(1, DType::Int64); }
+  static void infer_types(const mp::TypeContext& node) { node.set_output_type(1, DType::Int64); }
 
   static void infer_shapes(const mp::ShapeContext& node) {
-    node.set_shape(0, {mp::kOpenSize});
-    node.set_shape(1, {});
-    node.set_shape(2, {*node.input(1).data<std::int64_t>(), node.input(0).dim(-1)});
+    node.set_output_shape(0, {mp::kOpenSize});
+    node.set_output_shape(1, {});
+    node.set_output_shape(2, {*node.input(1).data<std::int64_t>(), node.input(0).dim(-1)});
   }
 
   static std::size_t scratch_bytes(const mp::PlanContext& node) { return sizeof(float) * node.input(0).size(); }

@@ -16,7 +16,7 @@ class Faulty {
   }
 
   void infer_types(const mp::TypeContext& node) const {
-    if (fault_ == "type") node.set_type(0, static_cast<DType>(8));
+    if (fault_ == "type") node.set_output_type(0, static_cast<DType>(8));
     if (fault_ == "early shape") node.input(0).dim(0);
   }
 
@@ -25,9 +25,9 @@ class Faulty {
     if (fault_ == "axis") node.input(0).dim(1);
     if (fault_ == "input") node.input(1);
     if (fault_ == "early data") node.input(0).data<float>();
-    if (fault_ == "rank") node.set_shape(0, mp::Shape(13, 1));
-    if (fault_ == "negative") node.set_shape(0, {-2});
-    node.set_shape(0, {fault_.starts_with("open") ? mp::kOpenSize : 2, 1});
+    if (fault_ == "rank") node.set_output_shape(0, mp::Shape(13, 1));
+    if (fault_ == "negative") node.set_output_shape(0, {-2});
+    node.set_output_shape(0, {fault_.starts_with("open") ? mp::kOpenSize : 2, 1});
   }
 
   std::size_t scratch_bytes(const mp::PlanContext& /*node*/) const { return fault_ == "scratch" ? -1 : 0; }
