@@ -29,6 +29,8 @@ TEST_CASE_FIXTURE(Workspace, "verify finds the pass that changes a result") {
   check_holds(report, "first difference: tensor 'c'");
   check_holds(report, "cause: the pass eliminate_nop_with_unit");
   check_holds(succeeds({"verify", "m.onnx", "x.npy", "--skip", "eliminate_nop_with_unit"}), "verified");
+  check_holds(succeeds({"run", "m.onnx", "x.npy"}), "1, -1");
+  check_holds(succeeds({"run", "m.onnx", "x.npy", "--skip", "eliminate_nop_with_unit"}), "1, 1");
 }
 
 TEST_CASE_FIXTURE(Workspace, "verify names the first NaN, and whether it was fed") {

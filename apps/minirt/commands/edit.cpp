@@ -112,7 +112,7 @@ class EditCommand : public Command {
  public:
   void declare(Options& options) override {
     options.text("MODEL", "", model_path_, "An ONNX file").required();
-    options.text("-o,--out", "OUT", out_path_, "The ONNX file to write; it may be MODEL").required();
+    options.text("-o", "OUT", out_path_, "The ONNX file to write; it may be MODEL").required();
     flags_.declare_operator_flags(options);
     options.heading("Steps, applied in order (an ARG is a tensor, a .npy file, a number, [1,-1] or attribute=value)");
     for (const StepKind& kind : kStepKinds) options.step(kind.name, kind.placeholder, steps_, kind.help);

@@ -67,7 +67,7 @@ class OptimizeCommand : public Command {
  public:
   void declare(Options& options) override {
     options.text("MODEL", "", model_path_, "An ONNX file");
-    options.text("-o,--out", "OUT", out_path_, "The ONNX file to write; it may be MODEL");
+    options.text("-o", "OUT", out_path_, "The ONNX file to write; it may be MODEL");
     options.comma_list("--passes", "A,B", options_.passes, "Run these passes and no others");
     options.comma_list("--skip", "A,B", options_.skipped_passes, "Leave these passes out");
     options.flag("--freeze-initializers", options_.freeze_initializers, "Make constants of inputs that have a default");

@@ -55,7 +55,6 @@ class VerifyCommand : public Command {
   void declare(Options& options) override {
     options.real("--tolerance", tolerance_,
                  "The error allowed, as a share of a tensor's largest value (default: 1e-4, or 1e-2 for fp16)");
-    options.comma_list("--skip", "A,B", flags_.model.skipped_passes, "Leave out these load-time passes");
     inputs_.declare(options);
     flags_.declare(options);
     options.example("minirt verify model.onnx input.npy");

@@ -14,8 +14,9 @@ struct Step {
   std::vector<std::string> words;
 };
 
-/// `names` is "--runs", "-o,--out", or for a positional argument a name without dashes: "MODEL". `placeholder` stands
-/// for the value in the help. Targets keep their values unless the option is given, and must outlive the parsing.
+/// `names` is "--runs", "-v,--verbose", or for a positional argument a name without dashes: "MODEL". `placeholder`
+/// stands for the value in the help. Targets keep their values unless the option is given, and must outlive the
+/// parsing.
 class Options {
  public:
   /// Is shown each value in turn, and may call fail_usage().

@@ -71,6 +71,7 @@ void RuntimeFlags::declare(Options& options) {
                 [this](const std::string& given) { take_provider(given, model); });
   options.text("--isa", "NAME", model.isa, "Force an instruction set: " + join(instruction_sets(), ", "));
   options.flag("--no-optimize", model.optimize, "Run the graph as written", false);
+  options.comma_list("--skip", "A,B", model.skipped_passes, "Leave out these load-time passes");
   options.flag("--no-winograd", model.allow_winograd, "Compute every convolution directly", false);
   options
       .value("--shape", "NAME=DIMS", "Fix an input's shape, as in image=1x3x224x224",
@@ -79,7 +80,7 @@ void RuntimeFlags::declare(Options& options) {
   options.value("--memory-limit", "MB", "The most that the model's tensors may take (default: all memory)",
                 [this](const std::string& given) { take_memory_limit(given, model); });
   declare_operator_flags(options);
-  options.flag("-v,--verbose", verbose, "Say what loading and planning do");
+  options.flag("-v,--verbose", verbose, "Say what loading does");
 
   model.log = [this](LogLevel level, const std::string& message) {
     if (verbose || level == LogLevel::Warning) report(level == LogLevel::Warning ? "warning" : "note", message);
