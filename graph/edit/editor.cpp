@@ -11,23 +11,6 @@
 namespace minirt::edit {
 namespace {
 
-/// Last node first, so that each has lost its unneeded readers by its turn.
-void drop_unused(ir::Graph& graph) {
-  std::vector<ir::Node*> nodes;
-  for (ir::Node& node : graph.nodes()) nodes.push_back(&node);
-  for (; !nodes.empty(); nodes.pop_back()) {
-    if (!is_used(*nodes.back())) {
-      graph.remove(*nodes.back());
-      continue;
-    }
-    for (const ir::Subgraph& subgraph : nodes.back()->subgraphs()) drop_unused(*subgraph.graph);
-  }
-  for (auto next = graph.values().begin(); next != graph.values().end();) {
-    ir::Value& value = *next++;
-    if (value.producer() == nullptr && !value.is_graph_input() && value.uses().empty()) graph.remove(value);
-  }
-}
-
 void require_type(const ir::Value& input) {
   if (input.type.dtype == DType::Undefined && input.type.kind == ir::ValueKind::Tensor) {
     refuse("the type of input '", input.name, "' is not known; state it with its shape");
@@ -76,7 +59,7 @@ const ir::Model& Editor::finished() {
 void Editor::finish() {
   ir::Graph& main = *model_.graph;
   main.sort_topologically();
-  drop_unused(main);
+  main.remove_unused();
   drop_unused_inputs();
   for (const ir::Value* input : main.inputs()) require_type(*input);
   for (const auto& [node, error] : infer_all_types(model_, semantics_)) {

@@ -134,7 +134,7 @@ void Editor::replace(const Names& inputs, const Names& outputs, const Operation&
   }
   apply(recipe, node);
   for (ir::Node* member : region) {
-    if (!is_used(*member)) scope.remove(*member);
+    if (!member->is_used()) scope.remove(*member);
   }
   has_stale_order_ = true;
 }
@@ -167,7 +167,7 @@ void Editor::remove(const std::string& reference) {
       refuse(node.describe(), " cannot be bypassed, as its output '", other->name, "' is used too");
     }
   }
-  if (ir::Value* output = node.output(); is_used(node)) {
+  if (ir::Value* output = node.output(); node.is_used()) {
     ir::Value& source = bypass_source(node);
     if (&source == output) refuse(node.describe(), " reads its own output");
     const ir::ValueType old = known_type(*output).type;

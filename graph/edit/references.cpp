@@ -130,11 +130,6 @@ std::string unused_name(ir::Graph& main, const std::string& wish) {
   return name;
 }
 
-bool is_used(const ir::Node& node) {
-  return std::any_of(node.outputs().begin(), node.outputs().end(),
-                     [](const ir::Value* output) { return output != nullptr && !output->uses().empty(); });
-}
-
 bool is_within(const ir::Graph& inner, const ir::Graph& outer) {
   const ir::Graph* graph = &inner;
   while (graph != nullptr && graph != &outer) graph = enclosing_graph(*graph);

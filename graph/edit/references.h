@@ -27,9 +27,6 @@ bool has_node(ir::Graph& main, std::string_view name);
 /// `wish`, with a suffix if a tensor or a node has that name.
 std::string unused_name(ir::Graph& main, const std::string& wish);
 
-/// Whether anything reads one of the node's outputs.
-bool is_used(const ir::Node& node);
-
 /// Whether `inner` is `outer`, or lies within it.
 bool is_within(const ir::Graph& inner, const ir::Graph& outer);
 

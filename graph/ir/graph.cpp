@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -80,6 +81,11 @@ const std::string& Node::display_name() const {
     if (value != nullptr) return value->name;
   }
   return name;
+}
+
+bool Node::is_used() const {
+  return std::any_of(outputs_.begin(), outputs_.end(),
+                     [](const Value* output) { return output != nullptr && !output->uses().empty(); });
 }
 
 void Node::set_input(std::size_t index, Value* value) {
@@ -202,6 +208,25 @@ void Graph::remove(Value& value) {
   require_unused(&value);
   if (value.is_input_) std::erase(inputs_, &value);
   values_.erase(value.position_);
+}
+
+void Graph::remove_unused_constants() {
+  values_.remove_if(
+      [](const Value& value) { return value.producer_ == nullptr && !value.is_input_ && value.uses_.empty(); });
+}
+
+/// Last node first, so that each has lost its unneeded readers by its turn.
+void Graph::remove_unused() {
+  for (auto after = nodes_.end(); after != nodes_.begin();) {
+    Node& node = *std::prev(after);
+    if (!node.is_used()) {
+      remove(node);
+      continue;
+    }
+    for (const Subgraph& subgraph : node.subgraphs_) subgraph.graph->remove_unused();
+    --after;
+  }
+  remove_unused_constants();
 }
 
 }  // namespace minirt::ir

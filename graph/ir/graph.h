@@ -118,6 +118,12 @@ class Node {
   Value* input(std::size_t index) const { return index < inputs_.size() ? inputs_[index] : nullptr; }
   Value* output(std::size_t index = 0) const { return index < outputs_.size() ? outputs_[index] : nullptr; }
 
+  /// Whether anything reads one of its outputs.
+  bool is_used() const;
+  /// A rewrite that removes a node leaves it in its list for a while, without an operator or inputs, so that pointers
+  /// and iterators remain valid.
+  bool is_removed() const { return op_type.empty() && !is_used(); }
+
   /// Grows the list if need be.
   void set_input(std::size_t index, Value* value);
   void set_inputs(std::vector<Value*> values);
@@ -186,6 +192,10 @@ class Graph {
   void remove(Node& node);
   /// Removes an initializer that nothing uses.
   void remove(Value& value);
+  /// Removes each initializer that nothing uses and that is not an input.
+  void remove_unused_constants();
+  /// Removes the nodes and constants that no output needs, here and in subgraphs. The nodes must be sorted.
+  void remove_unused();
 
   /// Restores the order of the nodes, here and in subgraphs, moving as few as it can. Fails on a cycle.
   void sort_topologically();

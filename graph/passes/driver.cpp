@@ -71,7 +71,7 @@ class Driver {
       while (!pending.empty()) {
         const auto [node, rewrites_left] = pending.back();
         pending.pop_back();
-        if (Rewriter::is_removed(*node)) continue;
+        if (node->is_removed()) continue;
         refresh(*node);
         if (rewrites_left == 0 || added > kMaxNodesAddedForOne || !apply_first_rule(*node)) continue;
         pending.push_back({node, rewrites_left - 1});
@@ -134,7 +134,7 @@ class Driver {
 
   void apply_to_graphs(const Rule& rule, Graph& graph) {
     for (const Node& node : graph.nodes()) {
-      if (Rewriter::is_removed(node)) continue;
+      if (node.is_removed()) continue;
       for (const ir::Subgraph& subgraph : node.subgraphs()) apply_to_graphs(rule, *subgraph.graph);
     }
     const std::size_t commits = rewriter_.commits_;

@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "ir/copier.h"
 #include "ir/failure.h"
-#include "passes/copier.h"
 #include "passes/names.h"
 #include "passes/simplify.h"
 
@@ -61,7 +61,7 @@ std::size_t copy_bytes(const Graph& graph, std::size_t prefix) {
 }
 
 /// Hands each output of `call` over to the value that now computes it.
-void connect_outputs(Node& call, const std::vector<Value*>& results, const GraphCopier& copier) {
+void connect_outputs(Node& call, const std::vector<Value*>& results, const ir::GraphCopier& copier) {
   const std::unordered_set<const Node*> body(copier.nodes().begin(), copier.nodes().end());
   std::unordered_set<const Value*> taken;
   for (std::size_t index = 0; index < call.outputs().size(); ++index) {
@@ -152,7 +152,7 @@ class Inliner {
     ir::require(call.inputs().size() <= body.inputs().size() && call.outputs().size() <= body.outputs().size(),
                 "the function has only ", body.inputs().size(), " inputs and ", body.outputs().size(), " outputs");
     charge(copy_bytes(body, call.display_name().size()));
-    GraphCopier copier(call.display_name() + "/");
+    ir::GraphCopier copier(call.display_name() + "/");
     for (std::size_t index = 0; index < body.inputs().size(); ++index) {
       copier.bind(*body.inputs()[index], call.input(index));
     }
@@ -177,7 +177,7 @@ class Inliner {
       if (given == nullptr) given = function.attribute_defaults.find(source);
       if (const Graph* subgraph = call.subgraph(source)) {
         charge(copy_bytes(*subgraph, 0));
-        GraphCopier copier;
+        ir::GraphCopier copier;
         copier.copy(*subgraph, node.add_subgraph(reference.name));
         total_nodes_ += std::ssize(copier.nodes());
         require_size(total_nodes_);

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "ir/copier.h"
 #include "ir/dtype.h"
-#include "passes/copier.h"
 #include "passes/types.h"
 
 namespace minirt::passes {
@@ -111,7 +111,7 @@ Value* Rewriter::add(std::string_view op_type, std::vector<Value*> inputs, ir::A
 }
 
 std::vector<Value*> Rewriter::add_copy_of(const Graph& subgraph) {
-  GraphCopier copier;
+  ir::GraphCopier copier;
   std::vector<Value*> outputs = copier.splice(subgraph, *place_);
   for (Node* node : copier.nodes()) {
     stale_.insert(node);
@@ -211,7 +211,7 @@ void Rewriter::release(Value* value) {
 }
 
 void Rewriter::release(Node& node) {
-  if (is_removed(node) || !is_unused(node)) return;
+  if (node.is_removed() || node.is_used()) return;
   retire(node);
   retired_nodes_.push_back(&node);
 }
@@ -239,11 +239,6 @@ void Rewriter::commit() {
       retired_constants_.insert(value);
     }
   }
-}
-
-bool Rewriter::is_unused(const Node& node) {
-  return std::all_of(node.outputs().begin(), node.outputs().end(),
-                     [](const Value* output) { return output == nullptr || output->uses().empty(); });
 }
 
 void Rewriter::retire(Node& node) {

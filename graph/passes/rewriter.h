@@ -47,8 +47,6 @@ class Rewriter {
   static Node* sole_producer(const Value* value, std::string_view op_type, std::string_view domain = {});
   /// The node in the same graph that holds the only use of `value`.
   static Node* sole_consumer(const Value* value);
-  /// Whether nothing uses any output.
-  static bool is_unused(const Node& node);
   /// The contents of an initializer that cannot be fed, or of a Constant node's `value`.
   static const ir::Tensor* constant(const Value* value);
 
@@ -92,8 +90,6 @@ class Rewriter {
 
   /// A whole-graph rule calls this after each rewrite, which counts it and removes what it left unused.
   void commit();
-  /// A removed node stays in its list for a while, without inputs, so that pointers and iterators remain valid.
-  static bool is_removed(const Node& node) { return node.op_type.empty() && is_unused(node); }
 
  private:
   friend class Driver;

@@ -18,16 +18,6 @@ void set_input_shape(ir::Graph& graph, const NamedShape& wanted) {
   (*input)->type.shape = ir::Shape(wanted.shape);
 }
 
-void remove_unused_nodes(ir::Graph& graph) {
-  const auto is_used = [](const ir::Value* value) { return value != nullptr && !value->uses().empty(); };
-  std::vector<ir::Node*> nodes;
-  for (ir::Node& node : graph.nodes()) nodes.push_back(&node);
-  std::ranges::reverse(nodes);
-  for (ir::Node* node : nodes) {
-    if (std::ranges::none_of(node->outputs(), is_used)) graph.remove(*node);
-  }
-}
-
 void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
   std::vector<ir::Value*> outputs;
   for (const std::string& name : names) {
@@ -36,7 +26,7 @@ void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
     outputs.push_back(&*value);
   }
   graph.set_outputs(std::move(outputs));
-  remove_unused_nodes(graph);
+  graph.remove_unused();
 }
 
 void require_plain_tensor(std::string_view role, const ir::Value& value, const ir::ValueType& type) {

@@ -36,7 +36,7 @@ bool dequantize_constant(Rewriter& graph, Node& dequantize) {
     Node& node = *pending.back();
     pending.pop_back();
     const std::vector<Node*> readers = readers_of(node);
-    if (Rewriter::is_unused(node) || !passes::fold_constants(graph, node)) continue;
+    if (!node.is_used() || !passes::fold_constants(graph, node)) continue;
     graph.release(node);
     pending.insert(pending.end(), readers.begin(), readers.end());
   }

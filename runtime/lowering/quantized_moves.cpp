@@ -43,7 +43,7 @@ bool delay_dequantization(Rewriter& graph, Node& node) {
     graph.set_input(node, 0, x->values);
     return true;
   }
-  if ((x->axis && !node.is("Transpose")) || Rewriter::is_unused(node)) return false;
+  if ((x->axis && !node.is("Transpose")) || !node.is_used()) return false;
   Attributes along;
   if (x->axis) along.set({"axis", transposed_axis(node, *x->axis, known_shape(x->values)->rank())});
 

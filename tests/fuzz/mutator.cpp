@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/copier.h"
 #include "ops/registry.h"
-#include "passes/copier.h"
 
 namespace minirt::fuzz {
 namespace {
@@ -277,7 +277,7 @@ void mutate(ir::Model& model, test::Random& random) { Mutator(model, random).mut
 void graft(ir::Model& model, const ir::Model& donor) {
   ir::Graph& graph = *model.graph;
   if (graph.outputs().empty()) return;
-  passes::GraphCopier copier("graft/");
+  ir::GraphCopier copier("graft/");
   for (const ir::Value* input : donor.graph->inputs()) {
     const bool is_fed = input == donor.graph->inputs().front() || !input->initializer;
     copier.bind(*input, is_fed ? graph.outputs().front() : &graph.add_initializer(input->name, *input->initializer));

@@ -77,7 +77,7 @@ bool exposes_container(const Node& node) {
 // Before: nodes that no output needs    After: none
 void eliminate_deadend(Rewriter& rewriter, Graph& graph) {
   for (Node& node : graph.nodes()) {
-    if (Rewriter::is_removed(node) || !Rewriter::is_unused(node)) continue;
+    if (node.is_removed() || node.is_used()) continue;
     rewriter.release(node);
     rewriter.commit();
   }
@@ -118,7 +118,7 @@ void eliminate_common_subexpression(Rewriter& rewriter, Graph& graph) {
   std::unordered_map<std::size_t, Node*> originals;
   originals.reserve(graph.nodes().size());
   for (Node& node : graph.nodes()) {
-    if (Rewriter::is_removed(node) || !node.subgraphs().empty() || node.is("Identity")) continue;
+    if (node.is_removed() || !node.subgraphs().empty() || node.is("Identity")) continue;
     const Node* original = originals.try_emplace(hash_of(node), &node).first->second;
     if (original == &node || !computes_the_same(*original, node) || exposes_container(node) ||
         !rewriter.semantics().is_pure(node)) {

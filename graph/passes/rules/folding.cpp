@@ -106,7 +106,7 @@ bool eliminate_if_with_const_cond(Rewriter& graph, Node& choice) {
   if (branch == nullptr || !branch->inputs().empty() || branch->outputs().size() != choice.outputs().size()) {
     return false;
   }
-  if (Rewriter::is_unused(choice)) return false;
+  if (!choice.is_used()) return false;
   const std::vector<Value*> results = graph.add_copy_of(*branch);
   for (std::size_t index = 0; index < results.size(); ++index) {
     if (Value* output = choice.output(index)) graph.forward(*output, *results[index]);

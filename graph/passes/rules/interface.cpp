@@ -46,10 +46,7 @@ Partition partition(Graph& graph, const ir::Semantics& semantics) {
 /// Removes `nodes`, and then the constants that nothing uses.
 void remove_nodes(Graph& graph, const std::vector<Node*>& nodes) {
   for (Node* node : std::views::reverse(nodes)) graph.remove(*node);
-  for (auto next = graph.values().begin(); next != graph.values().end();) {
-    Value& value = *next++;
-    if (value.producer() == nullptr && !value.is_graph_input() && value.uses().empty()) graph.remove(value);
-  }
+  graph.remove_unused_constants();
 }
 
 std::int64_t list_captures(Graph& graph) {

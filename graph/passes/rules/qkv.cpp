@@ -31,7 +31,7 @@ using Projections = std::vector<Projection>;
 std::optional<Projection> projection_of(Node& node) {
   const ir::Tensor* weight = node.is("MatMul") ? Rewriter::constant(node.input(1)) : nullptr;
   if (weight == nullptr || weight->rank() != 2 || weight->size() == 0 || !ir::kFloats.contains(weight->dtype()) ||
-      node.input(0) == nullptr || node.output() == nullptr || Rewriter::is_unused(node)) {
+      node.input(0) == nullptr || node.output() == nullptr || !node.is_used()) {
     return std::nullopt;
   }
   Projection projection{.product = &node, .weight = weight, .result = node.output()};

@@ -1,14 +1,20 @@
-#include "passes/copier.h"
+#include "ir/copier.h"
 
-#include "passes/rewriter.h"
+namespace minirt::ir {
 
-namespace minirt::passes {
+std::unique_ptr<Graph> GraphCopier::clone(const Graph& source) {
+  GraphCopier copier;
+  copier.is_cloning_ = true;
+  auto target = std::make_unique<Graph>();
+  copier.copy(source, *target);
+  return target;
+}
 
 void GraphCopier::copy(const Graph& source, Graph& target) {
   target.name = source.name;
   target.carried = source.carried;
-  for (const Value* input : source.inputs()) copy_value(*input, target.add_input({}));
   copy_contents(source, target, nullptr);
+  target.set_inputs(copies_of(source.inputs()));
   target.set_outputs(copies_of(source.outputs()));
 }
 
@@ -19,11 +25,11 @@ std::vector<Value*> GraphCopier::splice(const Graph& source, const Node& before)
 
 void GraphCopier::copy_contents(const Graph& source, Graph& target, const Node* before) {
   for (const Value& value : source.values()) {
-    const bool is_initializer = value.producer() == nullptr && !value.is_graph_input();
-    if (is_initializer && !value.uses().empty()) copy_value(value, target.add_value({}));
+    const bool is_wanted = value.is_graph_input() ? before == nullptr : is_cloning_ || !value.uses().empty();
+    if (value.producer() == nullptr && is_wanted) copy_value(value, target.add_value({}));
   }
   for (const Node& node : source.nodes()) {
-    if (!Rewriter::is_removed(node)) copy_node(node, target, before);
+    if (!node.is_removed()) copy_node(node, target, before);
   }
 }
 
@@ -35,7 +41,7 @@ void GraphCopier::copy_node(const Node& source, Graph& graph, const Node* before
   target.overload = source.overload;
   target.attributes = source.attributes;
   target.carried = source.carried;
-  for (const ir::Subgraph& subgraph : source.subgraphs()) {
+  for (const Subgraph& subgraph : source.subgraphs()) {
     copy(*subgraph.graph, target.add_subgraph(subgraph.attribute));
   }
   for (const Value* output : source.outputs()) {
@@ -55,9 +61,10 @@ void GraphCopier::copy_value(const Value& source, Value& target) {
 
 std::vector<Value*> GraphCopier::copies_of(std::vector<Value*> values) const {
   for (Value*& value : values) {
-    if (const auto found = copies_.find(value); found != copies_.end()) value = found->second;
+    // A clone must never point into its source.
+    if (value != nullptr && (is_cloning_ || copies_.contains(value))) value = copies_.at(value);
   }
   return values;
 }
 
-}  // namespace minirt::passes
+}  // namespace minirt::ir
