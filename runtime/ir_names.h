@@ -13,6 +13,7 @@
 namespace minirt::runtime {
 
 using ir::Attributes;
+using ir::axis_range;
 using ir::Dims;
 using ir::fail;
 using ir::FunctionRef;

@@ -130,6 +130,26 @@ Dims normalize_axes(std::span<const std::int64_t> axes, int rank) {
   return result;
 }
 
+Dims axis_range(std::int64_t first, std::int64_t last) {
+  Dims axes;
+  for (std::int64_t axis = first; axis < last; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Positions slice_positions(std::int64_t start, std::int64_t end, std::int64_t step, std::int64_t length) {
+  if (length == 0) return {};
+  const auto clamp = [&](std::int64_t position, std::int64_t least, std::int64_t most) {
+    return std::clamp(position < 0 ? position + length : position, least, most);
+  };
+  const bool forwards = step > 0;
+  const std::int64_t first = clamp(start, 0, forwards ? length : length - 1);
+  const std::int64_t span = forwards ? clamp(end, 0, length) - first : first - clamp(end, -1, length - 1);
+  if (span <= 0) return {};
+  step = std::clamp(step, -length, length);
+  const std::int64_t count = 1 + (span - 1) / (forwards ? step : -step);
+  return {first, count, count > 1 ? step : 1};
+}
+
 Shape broadcast(const Shape& a, const Shape& b) {
   Shape result = Shape::filled(std::max(a.rank(), b.rank()), 1);
   for (int back = 1; back <= result.rank(); ++back) {

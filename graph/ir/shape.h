@@ -91,6 +91,19 @@ int normalize_axis(std::int64_t axis, int rank);
 /// The same for a list, which keeps its order. Fails on a repeated axis.
 Dims normalize_axes(std::span<const std::int64_t> axes, int rank);
 
+/// first, first + 1, ... up to but not including `last`.
+Dims axis_range(std::int64_t first, std::int64_t last);
+
+/// The positions first, first + step, ..., of which there are `count`. The step is 1 unless there are two or more.
+struct Positions {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  std::int64_t step = 1;
+};
+
+/// What Slice takes from an axis of `length` elements. The bounds, and the step unless it is 0, may be any int64.
+Positions slice_positions(std::int64_t start, std::int64_t end, std::int64_t step, std::int64_t length);
+
 /// The result of NumPy broadcasting, or a failure that shows both shapes.
 Shape broadcast(const Shape& a, const Shape& b);
 /// Whether `shape` certainly broadcasts to `target` without growing it.

@@ -59,7 +59,7 @@ class Tracer {
     if (shape == nullptr) return {};
     const AxisSlice range{.start = node.attributes.get_int("start", 0),
                           .end = node.attributes.get_int("end", shape->rank())};
-    const Positions axes = positions_of(range, shape->rank());
+    const ir::Positions axes = positions_of(range, shape->rank());
     Elements elements;
     for (std::int64_t axis = axes.first; axis < axes.first + axes.count; ++axis) {
       elements.push_back({std::nullopt, node.input(0), axis});
@@ -93,7 +93,7 @@ class Tracer {
     const Elements data = first_input(node);
     const std::optional<std::vector<AxisSlice>> slices = read_slice(node);
     if (!slices) return {};
-    const Positions positions = positions_of(slices->front(), std::ssize(data));
+    const ir::Positions positions = positions_of(slices->front(), std::ssize(data));
     Elements elements;
     for (std::int64_t index = 0; index < positions.count; ++index) {
       elements.push_back(data[positions.first + index * positions.step]);

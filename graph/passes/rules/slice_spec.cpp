@@ -39,18 +39,4 @@ std::optional<std::vector<AxisSlice>> read_slice(const Node& slice) {
   return slices;
 }
 
-Positions positions_of(const AxisSlice& slice, std::int64_t length) {
-  if (length == 0) return {};
-  const auto clamp = [&](std::int64_t position, std::int64_t least, std::int64_t most) {
-    return std::clamp(position < 0 ? position + length : position, least, most);
-  };
-  const bool forwards = slice.step > 0;
-  const std::int64_t first = clamp(slice.start, 0, forwards ? length : length - 1);
-  const std::int64_t span = forwards ? clamp(slice.end, 0, length) - first : first - clamp(slice.end, -1, length - 1);
-  if (span <= 0) return {};
-  const std::int64_t step = std::clamp(slice.step, -length, length);
-  const std::int64_t count = 1 + (span - 1) / (forwards ? step : -step);
-  return {first, count, count > 1 ? step : 1};
-}
-
 }  // namespace minirt::passes

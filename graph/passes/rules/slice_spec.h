@@ -17,17 +17,12 @@ struct AxisSlice {
   std::int64_t step = 1;
 };
 
-/// The positions first, first + step, ..., of which there are `count`. The step is 1 unless there are two or more.
-struct Positions {
-  std::int64_t first = 0;
-  std::int64_t count = 0;
-  std::int64_t step = 1;
-};
-
 /// Nothing if a parameter is not constant or is invalid, or if an axis is negative while the rank is unknown.
 std::optional<std::vector<AxisSlice>> read_slice(const Node& slice);
 
 /// What `slice` takes from an axis of `length` elements.
-Positions positions_of(const AxisSlice& slice, std::int64_t length);
+inline ir::Positions positions_of(const AxisSlice& slice, std::int64_t length) {
+  return ir::slice_positions(slice.start, slice.end, slice.step, length);
+}
 
 }  // namespace minirt::passes

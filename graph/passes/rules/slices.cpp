@@ -19,14 +19,14 @@ std::int64_t length_of(const Value* value, std::int64_t axis) {
 
 bool takes_everything(const AxisSlice& slice, std::int64_t length) {
   if (length == ir::kUnknown) return slice.start == 0 && slice.end == kToTheEnd && slice.step == 1;
-  const Positions positions = positions_of(slice, length);
+  const ir::Positions positions = positions_of(slice, length);
   return positions.count == length && positions.step == 1;
 }
 
 /// One slice for two on the same axis, which has `length` elements before the first.
 AxisSlice compose(const AxisSlice& first, const AxisSlice& second, std::int64_t length) {
-  const Positions outer = positions_of(first, length);
-  const Positions inner = positions_of(second, outer.count);
+  const ir::Positions outer = positions_of(first, length);
+  const ir::Positions inner = positions_of(second, outer.count);
   if (inner.count == 0) return {.axis = first.axis};
   const std::int64_t start = outer.first + inner.first * outer.step;
   const std::int64_t step = inner.count > 1 ? outer.step * inner.step : 1;

@@ -4,11 +4,10 @@
 
 #include "ir/limits.h"
 #include "ops/control/sequence.h"
+#include "ops/tensor/common.h"
 
 namespace minirt::runtime {
 namespace {
-
-constexpr ir::DTypeSet kIndexTypes{DType::Int32, DType::Int64};
 
 void require_possible_length(int64_t length) {
   require(length <= ir::kMaxSequenceLength, "a sequence of ", length, " tensors is beyond the limit of ",

@@ -4,12 +4,6 @@
 
 namespace minirt::runtime {
 
-Dims axis_range(int first, int last) {
-  Dims axes;
-  for (int axis = first; axis < last; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 Shape reduced_shape(const Shape& shape, const Dims& axes, bool keep_axes) {
   Shape result;
   for (int axis = 0; axis < shape.rank(); ++axis) {

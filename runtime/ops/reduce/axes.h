@@ -9,9 +9,6 @@
 
 namespace minirt::runtime {
 
-/// first, first + 1, ... up to but not including `last`.
-Dims axis_range(int first, int last);
-
 /// The `axes` of `shape` become 1, or are dropped.
 Shape reduced_shape(const Shape& shape, const Dims& axes, bool keep_axes);
 

@@ -39,12 +39,6 @@ std::optional<Shape> stated_shape(TypeContext& node, int input) {
   return Shape::filled(list.length(node), kUnknown);
 }
 
-Dims all_axes(int64_t rank) {
-  Dims axes;
-  for (int64_t axis = 0; axis < rank; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 DType dtype_attribute(const Attributes& attributes, std::string_view name, std::optional<DType> fallback) {
   if (fallback && !attributes.has(name)) return *fallback;
   const int64_t number = attributes.get_int(name);

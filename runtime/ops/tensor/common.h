@@ -50,9 +50,6 @@ Shape to_shape(std::span<const int64_t> lengths);
 /// The shape that a list input states, with as much as is known of it.
 std::optional<Shape> stated_shape(TypeContext& node, int input);
 
-/// {0, 1, ..., rank - 1}.
-Dims all_axes(int64_t rank);
-
 /// An element type that an attribute names. Fails on one that minirt does not compute with.
 DType dtype_attribute(const Attributes& attributes, std::string_view name, std::optional<DType> fallback = {});
 

@@ -131,7 +131,7 @@ class Pad final : public Operator {
     const Shape x = node.shape(0);
     const std::optional<Integers> pads = pads_.get(node);
     const std::optional<Integers> listed = IntegerList(3).get(node);
-    const Dims axes = node.has_input(3) && listed ? ir::normalize_axes(*listed, x.rank()) : all_axes(x.rank());
+    const Dims axes = node.has_input(3) && listed ? ir::normalize_axes(*listed, x.rank()) : axis_range(0, x.rank());
     std::vector<Placement> result(x.size());
     for (int axis = 0; axis < x.rank(); ++axis) result[axis] = place(axes.contains(axis) ? kUnknown : x[axis], 0, 0);
     if (!pads || !listed) return result;
@@ -152,7 +152,7 @@ class CenterCropPad final : public Operator {
 
   void infer_shapes(InferContext& node) const override {
     Shape shape = node.shape(0);
-    const Dims axes = listed_.empty() ? all_axes(shape.rank()) : ir::normalize_axes(listed_, shape.rank());
+    const Dims axes = listed_.empty() ? axis_range(0, shape.rank()) : ir::normalize_axes(listed_, shape.rank());
     node.require_shape(1, {axes.rank()});
     const Shape lengths = stated_shape(node, 1).value_or(Shape::filled(axes.rank(), kUnknown));
     for (int i = 0; i < axes.rank(); ++i) shape[axes[i]] = lengths[i];

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/math/elementwise.h"
+#include "ops/reduce/axes.h"
 #include "ops/tensor/common.h"
 #include "ops/tensor/indexing.h"
 #include "reference/ordering.h"
@@ -14,9 +14,7 @@ using kernels::reference::SortKey;
 
 /// Has input 0 and output 0 stored in one of the four types that are sorted, which holds all their values.
 void widen_for_sorting(LayoutContext& node) {
-  const DType dtype = node.dtype(0);
-  DType stored = dtype == DType::Float64 || dtype == DType::UInt64 ? dtype : DType::Int64;
-  if (suits_backend(dtype)) stored = DType::Float32;
+  const DType stored = host_type(node.dtype(0));
   node.read_as(0, stored);
   if (node.has_output(0)) node.write_as(0, stored);
 }
@@ -126,7 +124,7 @@ class Unique final : public Operator {
     const int64_t slices = x.shape[axis];
     Operand rows = x;
     if (axis > 0) {
-      Dims order = all_axes(x.rank());
+      Dims order = axis_range(0, x.rank());
       std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
       rows = node.temporary(x.dtype, x.shape.permuted(order));
       emit_copy(node, x.permuted(order), rows);

@@ -16,7 +16,7 @@ class Transpose final : public Operator {
  private:
   Dims order(const TypeContext& node) const {
     if (listed_.empty()) {
-      Dims reversed = all_axes(node.rank(0));
+      Dims reversed = axis_range(0, node.rank(0));
       std::reverse(reversed.begin(), reversed.end());
       return reversed;
     }
@@ -26,27 +26,6 @@ class Transpose final : public Operator {
 
   Dims listed_;
 };
-
-/// Evenly spaced indices along one axis.
-struct Run {
-  int64_t start = 0;
-  int64_t length = 0;
-  int64_t step = 1;
-};
-
-/// The bounds and the step may lie at the limits of int64, so they are clamped before any arithmetic.
-Run clamp_run(int64_t start, int64_t end, int64_t step, int64_t dim) {
-  if (dim == 0) return {};
-  const auto from_front = [&](int64_t index) { return index < 0 ? index + dim : index; };
-  step = std::clamp(step, -dim, dim);
-  const bool forwards = step > 0;
-  const int64_t last = forwards ? dim : dim - 1;
-  start = std::clamp<int64_t>(from_front(start), 0, last);
-  end = std::clamp<int64_t>(from_front(end), forwards ? 0 : -1, last);
-  const int64_t distance = forwards ? end - start : start - end;
-  if (distance <= 0) return {};
-  return {start, ((distance - 1) / std::abs(step)) + 1, step};
-}
 
 class Slice final : public Operator {
  public:
@@ -59,7 +38,7 @@ class Slice final : public Operator {
 
   void infer_shapes(InferContext& node) const override {
     Shape shape;
-    for (const Run& run : runs(node)) shape.push_back(run.length);
+    for (const ir::Positions& run : runs(node)) shape.push_back(run.count);
     node.set_shape(0, shape);
   }
 
@@ -67,23 +46,23 @@ class Slice final : public Operator {
     Strides strides = node.strides(0);
     int64_t offset = 0;
     int axis = 0;
-    for (const Run& run : runs(node)) {
-      offset += run.start * strides[axis];
-      strides[axis++] *= run.length > 1 ? run.step : 1;
+    for (const ir::Positions& run : runs(node)) {
+      offset += run.first * strides[axis];
+      strides[axis++] *= run.step;
     }
     node.view(0, 0, strides, offset);
   }
 
  private:
-  /// One for each axis of the input. Lengths may be kUnknown.
-  std::vector<Run> runs(TypeContext& node) const {
+  /// One for each axis of the input. Counts may be kUnknown.
+  std::vector<ir::Positions> runs(TypeContext& node) const {
     const Shape x = node.shape(0);
     const std::optional<Integers> starts = starts_.get(node);
     const std::optional<Integers> ends = ends_.get(node);
     const std::optional<Integers> steps = steps_.get(node);
     const Dims axes = sliced_axes(node);
-    std::vector<Run> runs(x.size());
-    for (int axis = 0; axis < x.rank(); ++axis) runs[axis].length = axes.contains(axis) ? kUnknown : x[axis];
+    std::vector<ir::Positions> runs(x.size());
+    for (int axis = 0; axis < x.rank(); ++axis) runs[axis].count = axes.contains(axis) ? kUnknown : x[axis];
     if (!starts || !ends || !steps || !axes_.get(node)) return runs;
 
     require(starts->size() == axes.size() && ends->size() == axes.size() &&
@@ -92,7 +71,7 @@ class Slice final : public Operator {
     for (int i = 0; i < axes.rank(); ++i) {
       const int64_t step = steps->empty() ? 1 : (*steps)[i];
       require(step != 0, "a step cannot be zero");
-      if (x[axes[i]] != kUnknown) runs[axes[i]] = clamp_run((*starts)[i], (*ends)[i], step, x[axes[i]]);
+      if (x[axes[i]] != kUnknown) runs[axes[i]] = ir::slice_positions((*starts)[i], (*ends)[i], step, x[axes[i]]);
     }
     return runs;
   }
@@ -103,7 +82,7 @@ class Slice final : public Operator {
     if (listed && !listed->empty()) return ir::normalize_axes(*listed, node.rank(0));
     const int64_t count = listed ? starts_.length(node) : kUnknown;
     require(count <= node.rank(0), "cannot slice ", count, " axes of ", node.shape(0));
-    return all_axes(count == kUnknown ? node.rank(0) : count);
+    return axis_range(0, count == kUnknown ? node.rank(0) : count);
   }
 
   IntegerList starts_;
