@@ -1,7 +1,7 @@
 minirt_find_sources(sources *.cpp)
 list(FILTER sources EXCLUDE REGEX "/backends/(cuda|dnnl)/")
 set(graph_api ${sources})
-list(FILTER graph_api INCLUDE REGEX "/(api/graph[a-z_]*|plugins/info_attributes)\\.cpp$")
+list(FILTER graph_api INCLUDE REGEX "/api/graph[a-z_]*\\.cpp$")
 list(REMOVE_ITEM sources ${graph_api})
 minirt_add_part(minirt_runtime ${sources})
 minirt_optimize_for_size(minirt_runtime)

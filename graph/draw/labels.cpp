@@ -85,15 +85,7 @@ std::string escaped(std::string_view text) {
 
 std::string type_label(const ir::Value& value) {
   const auto [type, names, carried] = ir::best_known_type(value.declared, value.type);
-  if (type.dtype == DType::Undefined) return "";
-  if (!type.shape) return escaped(ir::describe(type));
-  std::string dims;
-  for (int axis = 0; axis < type.shape->rank(); ++axis) {
-    const std::int64_t dim = (*type.shape)[axis];
-    const bool is_named = axis < std::ssize(names) && !names[axis].empty();
-    dims += ir::text(axis > 0 ? "," : "", dim != ir::kUnknown ? ir::text(dim) : (is_named ? names[axis] : "?"));
-  }
-  return escaped(ir::text(type.dtype, "[", dims, "]"));
+  return type.dtype == DType::Undefined ? "" : escaped(ir::describe(type, names));
 }
 
 std::string constant_label(const ir::Value& value) {

@@ -43,7 +43,7 @@ std::string join_text(std::initializer_list<TextPiece> pieces) {
 }
 
 std::string describe_bytes(double bytes) {
-  static constexpr std::array kUnits{"B", "KB", "MB", "GB", "TB", "PB", "EB"};
+  static constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
   std::size_t unit = 0;
   for (; bytes >= 1000 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
   return text(format_real(unit == 0 ? "%.0f" : "%.1f", bytes), " ", kUnits[unit]);

@@ -5,22 +5,26 @@
 namespace minirt::ir {
 namespace {
 
-std::string describe_shape(const std::optional<Shape>& shape) {
+std::string describe_shape(const std::optional<Shape>& shape, std::span<const std::string> names) {
   if (!shape) return "[*]";
   std::string dims;
-  for (const std::int64_t dim : *shape) {
-    if (!dims.empty()) dims += ',';
-    dims += dim == kUnknown ? "?" : text(dim);
+  for (int axis = 0; axis < shape->rank(); ++axis) {
+    if (axis > 0) dims += ',';
+    if ((*shape)[axis] != kUnknown) {
+      dims += text((*shape)[axis]);
+    } else {
+      dims += axis < std::ssize(names) && !names[axis].empty() ? std::string_view(names[axis]) : "?";
+    }
   }
   return text("[", dims, "]");
 }
 
 }  // namespace
 
-std::string describe(const ValueType& type) {
+std::string describe(const ValueType& type, std::span<const std::string> dimension_names) {
   switch (type.kind) {
     case ValueKind::Tensor:
-      return text(type.dtype, describe_shape(type.shape));
+      return text(type.dtype, describe_shape(type.shape, dimension_names));
     case ValueKind::Sequence:
       return text("sequence<", type.dtype, ">");
     case ValueKind::OptionalTensor:

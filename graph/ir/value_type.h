@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "ir/shape.h"
@@ -24,7 +25,8 @@ struct ValueType {
 };
 
 /// "float32[1,3,?,?]", "int64[*]" for an unknown rank, "sequence<float32>".
-std::string describe(const ValueType& type);
+/// An unknown dimension that has a name is shown by that.
+std::string describe(const ValueType& type, std::span<const std::string> dimension_names = {});
 
 /// What holds for a value that may be either `a` or `b`.
 ValueType common_type(const ValueType& a, const ValueType& b);

@@ -3,6 +3,7 @@
 
 #include "api/graph_state.h"
 #include "draw/dot.h"
+#include "load/support.h"
 #include "onnx/export.h"
 #include "onnx/import.h"
 #include "passes/simplify.h"
@@ -58,10 +59,8 @@ Result<Graph> Graph::load(const std::string& path, const ModelOptions& options) 
 }
 
 Result<Graph> Graph::load_from_memory(const void* data, std::size_t size, const ModelOptions& options) {
-  return State::load("", options, [&] {
-    if (data == nullptr && size > 0) ir::fail(ErrorCode::InvalidArgument, "the model's data is null");
-    return onnx::import_bytes({static_cast<const std::byte*>(data), size}, {options.external_data_folder});
-  });
+  return State::load("", options,
+                     [&] { return onnx::import_bytes(model_bytes(data, size), {options.external_data_folder}); });
 }
 
 Result<std::string> Graph::to_dot() const {
@@ -71,10 +70,7 @@ Result<std::string> Graph::to_dot() const {
 Result<OptimizeReport> Graph::optimize(const OptimizeOptions& options) {
   return state_->run([&](edit::Editor& editor) {
     ir::Model model = editor.finished().clone();
-    if (model.opset() > ir::kLatestOpset && !state_->settings.allow_newer_opset) {
-      ir::fail(ErrorCode::Unsupported, "opset ", model.opset(), " is newer than the latest known, ", ir::kLatestOpset,
-               "; --allow-newer-opset (ModelOptions::allow_newer_opset) tries it anyway");
-    }
+    runtime::check_opset(model, state_->settings.allow_newer_opset);
     if (options.inline_functions) passes::inline_functions(model);
     if (options.freeze_initializers) passes::freeze_initializers(model);
     const passes::Report done =

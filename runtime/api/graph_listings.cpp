@@ -4,6 +4,7 @@
 #include "api/graph_state.h"
 #include "edit/references.h"
 #include "edit/types.h"
+#include "ops/plugin/plugin_info.h"
 
 namespace minirt {
 namespace {
@@ -52,6 +53,12 @@ AttributeValue describe_value(const ir::Attribute& attribute) {
   }
 }
 
+std::vector<Attribute> describe_attributes(const ir::Attributes& attributes) {
+  std::vector<Attribute> list;
+  for (const ir::Attribute& attribute : attributes) list.push_back({attribute.name, describe_value(attribute)});
+  return list;
+}
+
 /// A `Plugin` node stands for the operator that it names, which only creating it looks up.
 bool knows_plugin_name(const ir::Node& node, const runtime::Registry& registry) {
   try {
@@ -77,12 +84,9 @@ std::vector<NodeInfo> describe_nodes(const ir::Graph& graph, const ir::Model& mo
   nodes.reserve(graph.nodes().size());
   for (const ir::Node& node : graph.nodes()) {
     nodes.push_back({node.name, node.domain, node.op_type, node.opset, describe_tensors(node.inputs()),
-                     describe_tensors(node.outputs())});
+                     describe_tensors(node.outputs()), describe_attributes(node.attributes)});
     NodeInfo& info = nodes.back();
     info.is_supported = is_supported(node, model, registry);
-    for (const ir::Attribute& attribute : node.attributes) {
-      info.attributes.push_back({attribute.name, describe_value(attribute)});
-    }
     for (const auto& [attribute, body] : node.subgraphs()) {
       info.subgraphs.push_back({attribute, describe_tensors(body->inputs()), describe_tensors(body->outputs()),
                                 describe_nodes(*body, model, registry)});
@@ -92,6 +96,10 @@ std::vector<NodeInfo> describe_nodes(const ir::Graph& graph, const ir::Model& mo
 }
 
 }  // namespace
+
+Result<std::vector<Attribute>> plugin_info_attributes(const std::string& info) {
+  return guarded("", [&] { return describe_attributes(runtime::parse_plugin_info(info)); });
+}
 
 std::vector<OpsetInfo> Graph::opsets() const {
   std::vector<OpsetInfo> list;

@@ -4,6 +4,11 @@
 
 namespace minirt {
 
+std::span<const std::byte> model_bytes(const void* data, std::size_t size) {
+  if (data == nullptr && size > 0) ir::fail(ErrorCode::InvalidArgument, "the model's data is null");
+  return {static_cast<const std::byte*>(data), size};
+}
+
 Error with_origin(Error error, std::string_view origin) noexcept {
   try {
     if (!origin.empty()) error.message.insert(0, ir::text(origin, ": "));

@@ -1,6 +1,7 @@
 // The bridge between the public classes and what is behind them.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -34,6 +35,9 @@ struct Internals {
   static Model load(ir::Model model, const ModelOptions& options, std::string origin);
   static const runtime::LoadedModel& loaded(const Model& model) noexcept;
 };
+
+/// The argument of a load_from_memory(). Fails if it is null.
+std::span<const std::byte> model_bytes(const void* data, std::size_t size);
 
 /// Puts "`origin`: " before the message, unless `origin` is empty.
 Error with_origin(Error error, std::string_view origin) noexcept;

@@ -21,9 +21,7 @@ Result<Model> Model::load(const std::string& path, const ModelOptions& options) 
 
 Result<Model> Model::load_from_memory(const void* data, std::size_t size, const ModelOptions& options) {
   return guarded("", [&] {
-    if (data == nullptr && size > 0) ir::fail(ErrorCode::InvalidArgument, "the model's data is null");
-    const std::span bytes(static_cast<const std::byte*>(data), size);
-    const auto read = [&] { return onnx::import_bytes(bytes, {options.external_data_folder}); };
+    const auto read = [&] { return onnx::import_bytes(model_bytes(data, size), {options.external_data_folder}); };
     return Model(std::make_shared<State>(read, options, ""));
   });
 }

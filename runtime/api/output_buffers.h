@@ -16,7 +16,6 @@ class OutputBuffers {
  public:
   /// A default-constructed Tensor undoes it.
   void bind(const Tensor& tensor) { bound_ = tensor; }
-  bool is_on_device() const { return bound_.memory() == Memory::Device; }
 
   /// The tensor to write a result of this type to. Fails if a bound one does not fit.
   const Tensor& take(const ir::ValueType& type, const std::string& name);

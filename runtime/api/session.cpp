@@ -29,17 +29,6 @@ SessionOptions checked(const SessionOptions& options) {
   return options;
 }
 
-std::size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std::string_view role) {
-  const auto found = std::ranges::find(infos, name, &TensorInfo::name);
-  if (found != infos.end()) return found - infos.begin();
-  std::string known;
-  for (const TensorInfo& info : infos) {
-    if (!info.has_default) known += ir::text(known.empty() ? "'" : ", '", info.name, "'");
-  }
-  fail(ErrorCode::InvalidArgument, "there is no ", role, " '", name, "'; the model has ",
-       known.empty() ? "none" : known);
-}
-
 void add_steps(const runtime::Stage& stage, Clock::time_point run_started, Plan& plan) {
   for (const runtime::KernelCall& call : stage.calls) {
     const std::chrono::duration<double, std::milli> start = call.started - run_started;
@@ -181,7 +170,7 @@ Status Session::set_input(std::size_t index, const Tensor& tensor) {
 
 Status Session::set_input(std::string_view name, const Tensor& tensor) {
   return guarded(state_->loaded.origin(),
-                 [&] { state_->set_input(index_of(model().inputs(), name, "input"), tensor); });
+                 [&] { state_->set_input(runtime::index_of(model().inputs(), name, "input"), tensor); });
 }
 
 Status Session::bind_output(std::size_t index, const Tensor& tensor) {
@@ -190,7 +179,7 @@ Status Session::bind_output(std::size_t index, const Tensor& tensor) {
 
 Status Session::bind_output(std::string_view name, const Tensor& tensor) {
   return guarded(state_->loaded.origin(),
-                 [&] { state_->bind_output(index_of(model().outputs(), name, "output"), tensor); });
+                 [&] { state_->bind_output(runtime::index_of(model().outputs(), name, "output"), tensor); });
 }
 
 Status Session::run() {

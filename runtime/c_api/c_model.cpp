@@ -4,6 +4,7 @@
 #include <string>
 
 #include "c_api/bridge.h"
+#include "load/interface.h"
 
 namespace minirt::c_api {
 namespace {
@@ -76,16 +77,10 @@ minirt_tensor_info describe_info(const TensorInfo& info, std::vector<const char*
   names.resize(info.shape ? info.shape->size() : 0, "");
   return {.name = info.name.c_str(),
           .dtype = static_cast<minirt_dtype>(info.dtype),
-          .rank = info.shape ? static_cast<std::int32_t>(info.shape->size()) : -1,
+          .rank = info.shape ? static_cast<std::int32_t>(info.shape->size()) : MINIRT_RANK_UNKNOWN,
           .shape = info.shape ? info.shape->data() : nullptr,
           .dimension_names = names.data(),
           .has_default = info.has_default ? 1 : 0};
-}
-
-std::size_t index_of(const std::vector<TensorInfo>& tensors, const char* name, const char* role) {
-  const auto found = std::ranges::find(tensors, not_null(name, "name"), &TensorInfo::name);
-  if (found == tensors.end()) ir::fail(ErrorCode::InvalidArgument, "the model has no ", role, " '", name, "'");
-  return found - tensors.begin();
 }
 
 }  // namespace
@@ -130,11 +125,15 @@ const minirt_tensor_info* minirt_model_output(const minirt_model* model, size_t 
 }
 
 minirt_error* minirt_model_find_input(const minirt_model* model, const char* name, size_t* index) {
-  return attempt(
-      [&] { *not_null(index, "index") = index_of(not_null(model, "model")->model.inputs(), name, "input"); });
+  return attempt([&] {
+    *not_null(index, "index") =
+        minirt::runtime::index_of(not_null(model, "model")->model.inputs(), not_null(name, "name"), "input");
+  });
 }
 
 minirt_error* minirt_model_find_output(const minirt_model* model, const char* name, size_t* index) {
-  return attempt(
-      [&] { *not_null(index, "index") = index_of(not_null(model, "model")->model.outputs(), name, "output"); });
+  return attempt([&] {
+    *not_null(index, "index") =
+        minirt::runtime::index_of(not_null(model, "model")->model.outputs(), not_null(name, "name"), "output");
+  });
 }

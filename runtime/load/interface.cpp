@@ -47,19 +47,6 @@ TensorInfo describe(const ir::Value& value) {
   return info;
 }
 
-/// "float32[batch,3,?,?]".
-std::string describe(const TensorInfo& info) {
-  std::string text = dtype_name(info.dtype);
-  if (!info.shape) return text;
-  text += '[';
-  for (std::size_t axis = 0; axis < info.shape->size(); ++axis) {
-    const std::int64_t dim = (*info.shape)[axis];
-    const std::string& name = info.dimension_names[axis];
-    text += ir::text(axis > 0 ? "," : "", dim != ir::kUnknown ? ir::text(dim) : name.empty() ? "?" : name);
-  }
-  return text + ']';
-}
-
 }  // namespace
 
 void adapt_interface(ir::Graph& graph, const ModelOptions& options) {
@@ -86,11 +73,23 @@ std::vector<TensorInfo> describe_outputs(const ir::Graph& graph) {
   return infos;
 }
 
+std::size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std::string_view role) {
+  const auto found = std::ranges::find(infos, name, &TensorInfo::name);
+  if (found != infos.end()) return found - infos.begin();
+  std::string known;
+  for (const TensorInfo& info : infos) {
+    if (!info.has_default) known += ir::text(known.empty() ? "'" : ", '", info.name, "'");
+  }
+  fail(ErrorCode::InvalidArgument, "there is no ", role, " '", name, "'; the model has ",
+       known.empty() ? "none" : known);
+}
+
 void check_input(const TensorInfo& input, const ir::Tensor& tensor) {
-  const bool type_fits = input.dtype == DType::Undefined || input.dtype == tensor.dtype();
-  if (type_fits && (!input.shape || ir::may_equal(ir::Shape(*input.shape), tensor.shape()))) return;
-  fail(ErrorCode::InvalidArgument, "input '", input.name, "' must be ", describe(input), ", but is ", tensor.dtype(),
-       tensor.shape());
+  const ir::ValueType wanted{input.dtype, input.shape ? std::optional(ir::Shape(*input.shape)) : std::nullopt};
+  const bool type_fits = wanted.dtype == DType::Undefined || wanted.dtype == tensor.dtype();
+  if (type_fits && (!wanted.shape || ir::may_equal(*wanted.shape, tensor.shape()))) return;
+  fail(ErrorCode::InvalidArgument, "input '", input.name, "' must be ", ir::describe(wanted, input.dimension_names),
+       ", but is ", tensor.dtype(), tensor.shape());
 }
 
 }  // namespace minirt::runtime

@@ -16,6 +16,9 @@ std::vector<TensorInfo> describe_inputs(const ir::Graph& graph);
 /// From the inferred types, and from the declared ones only where inference found nothing.
 std::vector<TensorInfo> describe_outputs(const ir::Graph& graph);
 
+/// The place of the input or output of that name. Fails, listing those that there are, if there is none.
+std::size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std::string_view role);
+
 /// Fails with InvalidArgument unless `tensor` can be fed to `input`.
 void check_input(const TensorInfo& input, const ir::Tensor& tensor);
 

@@ -37,7 +37,8 @@ LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, st
   const ir::MemoryScope scope(budget_);
   ir::Model model = read();
   passes::inline_functions(model);
-  check_opsets(model, options_.allow_newer_opset);
+  check_opset(model, options_.allow_newer_opset);
+  check_domains(*model.graph);
   check_selection(*model.graph, registry_);
   if (model.opset() > ir::kLatestOpset) {
     log(LogLevel::Warning, ir::text("opset ", model.opset(), " is read as opset ", ir::kLatestOpset));

@@ -53,12 +53,15 @@ void refuse_missing(const ir::Graph& graph, FunctionRef<std::string(const ir::No
 
 }  // namespace
 
-void check_opsets(const ir::Model& model, bool allow_newer) {
+void check_opset(const ir::Model& model, bool allow_newer) {
   if (model.opset() > ir::kLatestOpset && !allow_newer) {
     fail(ErrorCode::Unsupported, "the model uses opset ", model.opset(), ", and the newest that minirt knows is ",
          ir::kLatestOpset, "; --allow-newer-opset (ModelOptions::allow_newer_opset) tries it anyway");
   }
-  for_each_node(*model.graph, [](const ir::Node& node) {
+}
+
+void check_domains(const ir::Graph& graph) {
+  for_each_node(graph, [](const ir::Node& node) {
     require(node.domain != kPrivateDomain, "node '", node.display_name(), "' is in the reserved domain ", node.domain);
   });
 }

@@ -6,8 +6,11 @@
 
 namespace minirt::runtime {
 
-/// Refuses a standard opset that is newer than the library, unless that is allowed, and the private domain.
-void check_opsets(const ir::Model& model, bool allow_newer);
+/// Refuses a standard opset that is newer than the library, unless that is allowed.
+void check_opset(const ir::Model& model, bool allow_newer);
+
+/// Refuses nodes in kPrivateDomain.
+void check_domains(const ir::Graph& graph);
 
 /// In a build with MINIRT_OPERATORS, fails with one message that lists every operator that it was not asked for.
 void check_selection(const ir::Graph& graph, const Registry& registry);

@@ -47,6 +47,14 @@ void check_count(const std::vector<bool>& present, const Interval& allowed, std:
 
 }  // namespace
 
+void check_operands(const NodeSpec& spec, Interval inputs, Interval outputs) {
+  check_count(spec.inputs, inputs, "input");
+  check_count(spec.outputs, outputs, "output");
+  for (int input = 0; input < inputs.least; ++input) {
+    require(spec.inputs[input], "input ", input, " is required, but omitted");
+  }
+}
+
 const std::vector<const OperatorEntry*>& Registry::entries() {
   static const std::vector<const OperatorEntry*> sorted = sorted_entries();
   return sorted;
@@ -71,11 +79,7 @@ CreatedOperator Registry::create(std::string_view domain, const NodeSpec& spec) 
     fail(ErrorCode::Unsupported, "there is no operator ", spec.op_type, " at opset ", spec.opset, reduced_build_hint());
   }
 
-  check_count(spec.inputs, entry->inputs, "input");
-  check_count(spec.outputs, entry->outputs, "output");
-  for (int input = 0; input < entry->inputs.least; ++input) {
-    require(spec.inputs[input], "input ", input, " is required, but omitted");
-  }
+  check_operands(spec, entry->inputs, entry->outputs);
   return {entry->create(spec), entry};
 }
 

@@ -19,6 +19,9 @@ class CustomOperators {
   virtual std::unique_ptr<Operator> create(std::string_view domain, const NodeSpec& spec) const = 0;
 };
 
+/// Fails unless the node has that many inputs and outputs, and omits none of its first `inputs.least` inputs.
+void check_operands(const NodeSpec& spec, Interval inputs, Interval outputs);
+
 struct CreatedOperator {
   std::shared_ptr<Operator> op;
   /// Null for a custom operator.

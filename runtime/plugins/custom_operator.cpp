@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "ops/registry.h"
 #include "ops/tensor/common.h"
 #include "plan/environment.h"
 #include "plugins/attribute_table.h"
@@ -143,14 +144,6 @@ class KernelCall final : public NodeCall {
   Operand scratch_;
 };
 
-void check_listed(const std::vector<bool>& present, Interval allowed, const char* noun) {
-  const auto last = std::ranges::find(present.rbegin(), present.rend(), true);
-  const auto count = present.rend() - last;
-  require(count >= allowed.least, "has ", count, " ", noun, "s, but needs at least ", allowed.least);
-  require(count <= allowed.most, "has ", count, " ", noun, "s, but takes at most ", allowed.most);
-  for (int i = 0; i < allowed.least; ++i) require(present[i], noun, " ", i, " is required, but omitted");
-}
-
 /// A Constant node counts as an initializer does, since an operator is also created before the optimizer has run.
 std::optional<Tensor> fixed_value(const NodeSpec& spec, std::size_t input) {
   if (spec.constant(input) != nullptr) return *spec.constant(input);
@@ -166,6 +159,9 @@ class CustomOperator final : public Operator {
       : table_(std::move(table)), opset_(spec.opset), state_(table_->user_data) {
     check_operands(spec, limits(table_->min_inputs, table_->max_inputs),
                    limits(table_->min_outputs, table_->max_outputs));
+    for (int output = 0; output < table_->min_outputs; ++output) {
+      require(spec.has_output(output), "output ", output, " is required, but omitted");
+    }
     if (table_->create != nullptr) create(spec);
   }
 
@@ -260,11 +256,6 @@ class CustomOperator final : public Operator {
 };
 
 }  // namespace
-
-void check_operands(const NodeSpec& spec, Interval inputs, Interval outputs) {
-  check_listed(spec.inputs, inputs, "input");
-  check_listed(spec.outputs, outputs, "output");
-}
 
 std::unique_ptr<Operator> make_custom_operator(std::shared_ptr<const minirt_operator> table, const NodeSpec& spec) {
   return std::make_unique<CustomOperator>(std::move(table), spec);

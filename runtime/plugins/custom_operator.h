@@ -11,9 +11,6 @@ namespace minirt::runtime {
 /// A range of the C interface, where a maximum of 0 sets no limit.
 inline Interval limits(int least, int most) { return {least, most == 0 ? kNoLimit : most}; }
 
-/// Fails unless the node has that many inputs and outputs, and omits none of the first `least`.
-void check_operands(const NodeSpec& spec, Interval inputs, Interval outputs);
-
 /// The operator keeps `table` alive, and with it the library that holds it.
 std::unique_ptr<Operator> make_custom_operator(std::shared_ptr<const minirt_operator> table, const NodeSpec& spec);
 

@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Loaded, "a model lists its inputs and outputs") {
   std::size_t index = 0;
   CHECK(outcome(minirt_model_find_output(model, "s", &index)) == "");
   CHECK(index == 1);
-  CHECK(outcome(minirt_model_find_input(model, "s", &index)) == "1 the model has no input 's'");
+  CHECK(outcome(minirt_model_find_input(model, "s", &index)) == "1 there is no input 's'; the model has 'x'");
 }
 
 TEST_CASE_FIXTURE(Loaded, "a session reads and writes the caller's buffers, and outlives its model's handle") {

@@ -33,7 +33,7 @@ TEST_CASE("a name that is unknown, a standard operator's or Plugin itself is ref
     check_refused("input x: float32[1]; y = Plugin(x, name=\"" + name + "\"); output y", "Plugin '" + name + "'");
   }
   check_refused("input x: float32[1]; y = Plugin(x); output y", "'name'");
-  check_refused(R"(input x: float32[1]; y = Plugin(x, name="DCNv2"); output y)", "needs at least 3");
+  check_refused(R"(input x: float32[1]; y = Plugin(x, name="DCNv2"); output y)", "has 1 input, but needs 3 to 4");
 }
 
 TEST_CASE("DCNv2 reads dy, dx and a mask logit, and pads by 1") {

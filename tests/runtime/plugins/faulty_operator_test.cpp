@@ -75,9 +75,9 @@ TEST_CASE("a node must have the attributes and operands that the operator wants"
   const mp::Definition two = mp::define<Faulty>("mine", "Op").inputs(2).outputs(1);
   const std::string k = "const k: float32[] = {1}\n";
   check_custom_fails({two}, k + "y = mine.Op(k, k); output y", "attribute 'fault' is missing");
-  check_custom_fails({two}, k + "y = mine.Op(k); output y", "needs at least 2");
+  check_custom_fails({two}, k + "y = mine.Op(k); output y", "has 1 input, but needs 2");
   check_custom_fails({two}, k + "y = mine.Op(_, k); output y", "input 0 is required");
-  check_custom_fails({two}, k + "y, z = mine.Op(k, k); output y", "takes at most 1");
+  check_custom_fails({two}, k + "y, z = mine.Op(k, k); output y", "has 2 outputs, but needs 1");
   check_custom_fails({mp::define<Faulty>("mine", "Op")}, "y = mine.Op(fault=\"\"); output y",
                      "set no type for output 0");
 }
