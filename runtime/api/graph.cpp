@@ -36,7 +36,8 @@ Result<Graph> Graph::State::load(const std::string& origin, const ModelOptions& 
                                  ir::FunctionRef<ir::Model()> import) {
   return guarded(origin, [&] {
     const Settings common{origin, ir::make_memory_budget(options.allocator, options.memory_limit),
-                          runtime::Registry(runtime::load_custom_operators(options)), options.allow_newer_opset};
+                          runtime::Registry(runtime::load_custom_operators(options)).without_private_operators(),
+                          options.allow_newer_opset};
     const ir::MemoryScope scope(common.budget);
     auto state = std::make_unique<State>(common, import());
     for (const auto& [name, shape] : options.input_shapes) state->editor.set_shape(name, declaration_of(shape));

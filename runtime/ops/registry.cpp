@@ -68,13 +68,23 @@ const OperatorEntry* Registry::find(std::string_view domain, std::string_view na
   return nullptr;
 }
 
+Registry Registry::without_private_operators() const {
+  Registry copy = *this;
+  copy.hides_private_ = true;
+  return copy;
+}
+
+const OperatorEntry* Registry::find_visible(std::string_view domain, std::string_view name, int opset) const {
+  return hides_private_ && domain == kPrivateDomain ? nullptr : find(domain, name, opset);
+}
+
 bool Registry::has(std::string_view domain, std::string_view name, int opset) const {
-  return find(domain, name, opset) != nullptr || (custom_ && custom_->has(domain, name, opset));
+  return find_visible(domain, name, opset) != nullptr || (custom_ && custom_->has(domain, name, opset));
 }
 
 CreatedOperator Registry::create(std::string_view domain, const NodeSpec& spec) const {
   if (custom_ && custom_->has(domain, spec.op_type, spec.opset)) return {custom_->create(domain, spec)};
-  const OperatorEntry* entry = find(domain, spec.op_type, spec.opset);
+  const OperatorEntry* entry = find_visible(domain, spec.op_type, spec.opset);
   if (entry == nullptr) {
     fail(ErrorCode::Unsupported, "there is no operator ", spec.op_type, " at opset ", spec.opset, reduced_build_hint());
   }

@@ -33,6 +33,10 @@ class Registry {
  public:
   explicit Registry(std::shared_ptr<const CustomOperators> custom = nullptr) : custom_(std::move(custom)) {}
 
+  /// The same operators but for those of kPrivateDomain, which trust their attributes. For graphs that are not checked
+  /// for that domain.
+  Registry without_private_operators() const;
+
   /// Every built-in row, sorted by domain, name and opset.
   static const std::vector<const OperatorEntry*>& entries();
   /// The built-in row, or null.
@@ -49,7 +53,10 @@ class Registry {
   CreatedOperator create(const ir::Node& node) const;
 
  private:
+  const OperatorEntry* find_visible(std::string_view domain, std::string_view name, int opset) const;
+
   std::shared_ptr<const CustomOperators> custom_;
+  bool hides_private_ = false;
 };
 
 }  // namespace minirt::runtime

@@ -141,5 +141,16 @@ TEST_CASE("a drawing shows types, constants and subgraphs, and names stay text")
   }
 }
 
+TEST_CASE("a node in the private domain is only carried along, since those operators trust their attributes") {
+  Graph graph = open_graph(R"(
+    opset 17; opset 1 minirt.private
+    const k: float32[2] = {1}
+    y = minirt.private.Formula(k, formula=[2.0]); output y)");
+  CHECK_FALSE(graph.nodes().at(0).is_supported);
+  ok(graph.optimize());
+  CHECK(saved_nodes(graph) == "y=Formula(k)");
+  check_error(graph.to_model(), "reserved domain");
+}
+
 }  // namespace
 }  // namespace minirt::test
