@@ -12,6 +12,11 @@ endif()
 minirt_add_tests(dnnl minirt_test_support minirt_static)
 set_target_properties(test_dnnl PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR})
 
+# oneDNN rounds otherwise than the plain loops do, which shows only if it is not its own reference.
+add_test(NAME dnnl/verify COMMAND minirt_cli verify ${PROJECT_SOURCE_DIR}/apps/examples/stripes/model.onnx
+                                  --provider dnnl --isa reference --no-optimize --tolerance 0)
+set_tests_properties(dnnl/verify PROPERTIES PASS_REGULAR_EXPRESSION "cause: the kernel.*dnnl")
+
 foreach(folder core traps)
   add_test(NAME dnnl/${folder} COMMAND minirt_cli test ${PROJECT_SOURCE_DIR}/tests/cases/${folder} --provider dnnl)
 endforeach()

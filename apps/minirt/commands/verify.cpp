@@ -45,6 +45,7 @@ std::size_t bisect(std::size_t most, const std::function<bool(std::size_t)>& hol
 ModelOptions on_plain_loops(ModelOptions options) {
   options.device = Device::Cpu;
   options.precision = Precision::Float32;
+  options.provider = Provider::Builtin;
   options.isa = "reference";
   options.allow_winograd = false;
   return options;
