@@ -114,12 +114,16 @@ struct Session::State {
     last_runner = &runner;
   }
 
+  void forget_results() {
+    last_runner = nullptr;
+    outputs.clear();
+  }
+
   void run() {
     const ir::MemoryScope scope(loaded.budget());
     environment.cancelled = false;
     if (environment.profile) run_started = Clock::now();
-    last_runner = nullptr;
-    outputs.clear();
+    forget_results();
     try {
       queue ? queue->with_device([this] { compute(); }) : compute();
     } catch (...) {
@@ -188,7 +192,13 @@ Status Session::run() {
 
 Result<std::vector<Tensor>> Session::run(const std::vector<Tensor>& inputs) {
   return guarded(state_->loaded.origin(), [&] {
-    state_->feed_in_order(inputs);
+    try {
+      state_->feed_in_order(inputs);
+    } catch (...) {
+      // Not beforehand, since `inputs` may be outputs().
+      state_->forget_results();
+      throw;
+    }
     state_->run();
     return state_->outputs;
   });

@@ -90,6 +90,15 @@ TEST_CASE("wrong inputs are refused by name") {
   check_error(session.plan(), ErrorCode::InvalidArgument, "no plan");
 }
 
+TEST_CASE("a run that is refused for its inputs leaves no results of an earlier one") {
+  Session session = *Session::create(load(kAffine));
+  REQUIRE(session.run({floats({1, 2}, {4, 1})}).ok());
+  REQUIRE(session.run(session.outputs()).ok());
+  check_error(session.run({floats({2}, {4, 1})}), ErrorCode::InvalidArgument, "must be float32[?,2]");
+  CHECK(session.outputs().empty());
+  check_error(session.plan(), ErrorCode::InvalidArgument, "no plan");
+}
+
 TEST_CASE("one message lists every missing operator") {
   const Status status = try_load(R"(
     opset 17; opset 1 acme
