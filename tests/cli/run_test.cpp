@@ -128,6 +128,7 @@ TEST_CASE_FIXTURE(Subtraction, "outputs go to .npy, .npz or a folder") {
   CHECK(result({"big.npy", "small.npy", "-o", "z.npy"}) == "");
   CHECK(file_difference("z.npy", "float32[2]{4,5}") == "");
 
+  check_fails({"run", "m.onnx", "big.npy", "--output", "d"}, 1, "no file was given for");
   const Words two{"run", "m.onnx", "big.npy", "small.npy", "--output", "z", "--output", "d", "-o"};
   const auto with = [&](const Words& more) { return joined(two, more); };
   check_fails(with({"both.npy"}), 1, "takes one output, but there are 2");

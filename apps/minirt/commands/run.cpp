@@ -89,8 +89,7 @@ class RunCommand : public Command {
            "; save to an .npz file or a folder, or pick one with --output");
     }
     const Feeds feeds = inputs_.read(model);
-    // A tensor that was asked for may not depend on every input.
-    if (flags_.model.outputs.empty()) require_all_inputs(model, feeds);
+    require_all_inputs(model, feeds);
 
     set_progress("running");
     const Outputs outputs = named_outputs(run_once(model, flags_.session, feeds));
