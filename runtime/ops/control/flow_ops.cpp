@@ -135,34 +135,54 @@ class SequenceMap final : public RepeatingOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    std::vector<Source> inputs;
-    inputs.reserve(own_inputs());
-    for (int input = 0; input < own_inputs(); ++input) inputs.emplace_back(node, input);
-    node.emit({"sequence_map"},
-              [this, inputs, calls = std::make_shared<BodyCalls>(*this, node), outputs = NodeOutputs(node),
-               results = std::vector<Container>(body_outputs())](RunContext& run) mutable {
-                const std::size_t length = read_handle(run.bytes(inputs[0].operand)).tensors.size();
-                for (Container& result : results) result.tensors.clear();
-                for (std::size_t index = 0; index < length; ++index) {
-                  for (int i = 0; i < std::ssize(inputs); ++i)
-                    calls->argument(i) = element(inputs[i].argument(run), index, length);
-                  calls->call(run);
-                  for (int i = 0; i < std::ssize(results); ++i) {
-                    results[i].tensors.push_back(to_tensor(calls->result(i), body_output_type(i).dtype));
-                  }
-                }
-                for (int i = 0; i < std::ssize(results); ++i) {
-                  if (outputs.operand(i)) write_handle(run.bytes(outputs.operand(i)), results[i]);
-                }
-              });
+    node.emit({"sequence_map"}, [state = std::make_shared<State>(*this, node)](RunContext& run) { state->run(run); });
   }
 
  private:
-  static Argument element(const Argument& input, std::size_t index, std::size_t length) {
+  class State {
+   public:
+    State(const SequenceMap& map, const PrepareContext& node)
+        : map_(map), calls_(map, node), outputs_(node), results_(map.body_outputs()) {
+      for (int input = 0; input < map.own_inputs(); ++input) inputs_.emplace_back(node, input);
+    }
+
+    void run(RunContext& run) {
+      const std::size_t length = common_length(run);
+      for (Container& result : results_) result.tensors.clear();
+      for (std::size_t index = 0; index < length; ++index) {
+        for (int i = 0; i < std::ssize(inputs_); ++i) calls_.argument(i) = element(inputs_[i].argument(run), index);
+        calls_.call(run);
+        for (int i = 0; i < std::ssize(results_); ++i) {
+          results_[i].tensors.push_back(to_tensor(calls_.result(i), map_.body_output_type(i).dtype));
+        }
+      }
+      for (int i = 0; i < std::ssize(results_); ++i) {
+        if (outputs_.operand(i)) write_handle(run.bytes(outputs_.operand(i)), results_[i]);
+      }
+    }
+
+   private:
+    std::size_t common_length(const RunContext& run) const {
+      const std::size_t length = read_handle(run.bytes(inputs_[0].operand)).tensors.size();
+      for (const Source& input : inputs_) {
+        if (input.type.kind == ValueKind::Tensor) continue;
+        const std::size_t other = read_handle(run.bytes(input.operand)).tensors.size();
+        require(other == length, "its sequences have the lengths ", length, " and ", other);
+      }
+      return length;
+    }
+
+    const SequenceMap& map_;
+    BodyCalls calls_;
+    NodeOutputs outputs_;
+    std::vector<Source> inputs_;
+    std::vector<Container> results_;
+  };
+
+  static Argument element(const Argument& input, std::size_t index) {
     if (input.type.kind == ValueKind::Tensor) return input;
-    const std::vector<Tensor>& tensors = read_handle(input.data).tensors;
-    require(tensors.size() == length, "its sequences have the lengths ", length, " and ", tensors.size());
-    return {{tensors[index].dtype(), tensors[index].shape()}, tensors[index].bytes()};
+    const Tensor& tensor = read_handle(input.data).tensors[index];
+    return {{tensor.dtype(), tensor.shape()}, tensor.bytes()};
   }
 
   static Tensor to_tensor(const Argument& result, DType expected) {

@@ -159,6 +159,29 @@ TEST_CASE("a loop builds a sequence, and SequenceMap maps it") {
                 {"float32[1]{2}"}, {"float32[3]{4,6,8}"});
 }
 
+TEST_CASE("SequenceMap refuses sequences of unequal length, even if one is empty") {
+  const auto check = [](std::string_view sequences, std::string_view lengths) {
+    check_refused(ir::text(R"(
+      input x: float32[1]; none = SequenceEmpty(); one = SequenceConstruct(x); two = SequenceConstruct(x, x)
+      mapped = SequenceMap()",
+                           sequences, R"(, body={ input a: float32[1]; input b: float32[1]; p = Mul(a, b); output p })
+      y = SequenceLength(mapped); output y)"),
+                  ir::text("its sequences have the lengths ", lengths));
+  };
+  check("two, one", "2 and 1");
+  check("one, two", "1 and 2");
+  check("one, none", "1 and 0");
+  check("none, one", "0 and 1");
+}
+
+TEST_CASE("SequenceMap gives the type that its body computes, whatever that declares") {
+  check_outputs(R"(
+    input x: int8[2]; s = SequenceConstruct(x, x)
+    mapped = SequenceMap(s, body={ input a: int8[2]; n = Neg(a); output n: float64[2] })
+    y = ConcatFromSequence(mapped, axis=0); output y)",
+                {"int8[2]{1,2}"}, {"int8[4]{-1,-2,-1,-2}"});
+}
+
 TEST_CASE("optionals hold tensors and sequences") {
   check_outputs(R"(
     input x: float32[2]
