@@ -58,6 +58,22 @@ TEST_CASE("MaxUnpool also takes indices into the shape that its attributes imply
                 {"float32[1,2,1]{5,6}"}, {"float32[1,2,2]{0,5,6,0}", "float32[1,2,3]{0,5,0,6,0,0}"});
 }
 
+TEST_CASE("MaxUnpool copes with attributes that imply an empty shape") {
+  const auto unpooled = [](std::string_view arguments) {
+    return ir::text("input x: float32[1,1,1]; y = MaxUnpool(x, ", arguments,
+                    ", kernel_shape=[2], pads=[1,1]); output y");
+  };
+  check_outputs(unpooled("int64[1,1,1]{2}, int64[3]{1,1,3}"), {"float32[1,1,1]{5}"}, {"float32[1,1,3]{0,0,5}"});
+  check_outputs(unpooled("int64[1,1,1]{0}"), {"float32[1,1,1]{5}"}, {"float32[1,1,0]{}"});
+  check_refused(unpooled("int64[1,1,1]{3}, int64[3]{1,1,3}"), "index 3 is outside");
+}
+
+TEST_CASE("MaxUnpool of nothing gives zeros") {
+  check_outputs(R"(input x: float32[1,1,0]; input i: int64[1,1,0]
+      y = MaxUnpool(x, i, int64[3]{1,1,2}, kernel_shape=[2]); output y)",
+                {"float32[1,1,0]{}", "int64[1,1,0]{}"}, {"float32[1,1,2]{0,0}"});
+}
+
 TEST_CASE("bad pools are refused") {
   check_refused("input x: float32[1,1,4]; y = MaxPool(x); output y", "kernel_shape");
   check_refused("input x: float32[1,1,4]; y = AveragePool(x, kernel_shape=[5]); output y", "too small");
