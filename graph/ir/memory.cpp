@@ -1,18 +1,16 @@
 #include "ir/memory.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <charconv>
 #include <cstdint>
 #include <new>
 #include <utility>
 
 #include "ir/failure.h"
+#include "ir/machine_memory.h"
 
 namespace minirt::ir {
 namespace {
@@ -32,22 +30,6 @@ constexpr std::size_t kSmallestMapping = std::size_t{128} << 10U;
 #endif
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
-
-/// In a container, the kernel ends a process that goes beyond what the container is given.
-std::size_t container_memory() {
-  std::array<char, 32> digits{};
-  std::size_t bytes = SIZE_MAX;
-  const int file = open("/sys/fs/cgroup/memory.max", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return bytes;
-  if (read(file, digits.data(), digits.size()) > 0)
-    std::from_chars(digits.data(), digits.data() + digits.size(), bytes);
-  close(file);
-  return bytes;
-}
-
-std::size_t machine_memory() {
-  return std::min(static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size(), container_memory());
-}
 
 std::size_t round_up(std::size_t value, std::size_t step) { return (value + step - 1) / step * step; }
 

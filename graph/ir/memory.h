@@ -11,7 +11,7 @@ namespace minirt::ir {
 /// An allocator and a cap on what is held from it. Safe to share between threads; its blocks keep it alive.
 class MemoryBudget;
 
-/// A null `allocator` means the heap, and a `limit` of 0 the machine's RAM.
+/// A null `allocator` means the heap, and a `limit` of 0 machine_memory().
 std::shared_ptr<MemoryBudget> make_memory_budget(std::shared_ptr<Allocator> allocator, std::size_t limit);
 
 /// Charges this thread's allocate_block() calls to `budget` for as long as it lives. Each API call opens one, so
@@ -31,7 +31,7 @@ class MemoryScope {
 using Block = std::shared_ptr<std::byte>;
 
 /// Uninitialized, never null, and aligned to Allocator::kAlignment. Fails with OutOfMemory, giving the size.
-/// Outside any MemoryScope it comes from the heap, capped at the machine's RAM.
+/// Outside any MemoryScope it comes from the heap, capped at machine_memory().
 Block allocate_block(std::size_t bytes);
 
 /// The cap that allocate_block() is under on this thread.

@@ -76,7 +76,8 @@ struct ModelOptions {
   /// Custom operators for this model alone. They must outlive it.
   std::vector<const minirt_operator*> operators;
 
-  /// The most host memory that the tensors of the model and all its Sessions may hold. 0 means the machine's RAM.
+  /// The most host memory that the tensors of the model and all its Sessions may hold. 0 means the machine's RAM,
+  /// or the limit of the process's control group if that is lower.
   std::size_t memory_limit = 0;
   /// Supplies that memory. Null takes it from the heap.
   std::shared_ptr<Allocator> allocator;
