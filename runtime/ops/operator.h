@@ -54,6 +54,7 @@ class Operator {
   virtual void infer_shapes(InferContext& node) const = 0;
 
   /// May give every output in terms of other operators, and return true. The steps below are then skipped.
+  /// Neither this step nor those are reached if every output is empty.
   virtual bool expand(Expansion& /*node*/) const { return false; }
 
   virtual void arrange(LayoutContext& /*node*/) const {}

@@ -125,9 +125,7 @@ class GroupNormalization final : public Operator {
 
   bool expand(Expansion& node) const override {
     const Shape shape = node.shape(0);
-    if (shape.contains(0)) {
-      node.set_output(0, node.input(0));
-    } else if (node.dtype(0) == DType::Float64) {
+    if (node.dtype(0) == DType::Float64) {
       const Moments moments = moments_of(node, node.reshape(node.input(0), {shape[0], groups(node), -1}), {2});
       const Term normal = node.apply("Mul", {moments.centered, inverse_deviation(node, moments.variance, epsilon_)});
       node.set_output(0, scale_and_shift(node, node.reshape(normal, shape),

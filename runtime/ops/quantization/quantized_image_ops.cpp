@@ -223,7 +223,7 @@ class QuantizedResize final : public Operator {
   static constexpr QuantizedInput kY{kAbsent, 6, 7};
 
   bool suits_kernel(TypeContext& node) const {
-    if (node.rank(0) < 3 || node.rank(0) > 5 || node.output_shape(0).contains(0)) return false;
+    if (node.rank(0) < 3 || node.rank(0) > 5) return false;
     // With more, it is faster to take one axis after another.
     constexpr int kMostTaps = 4;
     return std::ranges::all_of(resize_->tables(node), [](const ResizeAxis& table) {

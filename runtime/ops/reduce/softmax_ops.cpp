@@ -66,12 +66,6 @@ class Hardmax final : public AlongAxes {
   using AlongAxes::AlongAxes;
 
   bool expand(Expansion& node) const override {
-    node.set_output(0, node.shape(0).contains(0) ? node.input(0) : mark_largest(node));
-    return true;
-  }
-
- private:
-  Term mark_largest(Expansion& node) const {
     const Shape shape = node.shape(0);
     const Dims along = axes(node);
     const int64_t length = ir::element_count(shape.slice(along[0], along.back() + 1));
@@ -80,7 +74,8 @@ class Hardmax final : public AlongAxes {
     std::iota(positions.values<int64_t>().begin(), positions.values<int64_t>().end(), int64_t{0});
     const Term is_largest =
         node.apply("Equal", {node.apply("ArgMax", {lines}, {{"axis", 1}}), node.literal(positions)});
-    return node.reshape(node.cast(is_largest, node.dtype(0)), shape);
+    node.set_output(0, node.reshape(node.cast(is_largest, node.dtype(0)), shape));
+    return true;
   }
 };
 

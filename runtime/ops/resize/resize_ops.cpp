@@ -74,7 +74,6 @@ class Resize final : public ResizeOperator {
   bool expand(Expansion& node) const override {
     const bool fits_float32 = node.dtype(0) == DType::Float32 || dtype_size(node.dtype(0)) < 4;
     if (fits_float32 || sampling_.interpolation != Interpolation::Nearest) return false;
-    if (node.output_shape(0).contains(0)) return false;
     const std::vector<ResizeAxis> all = tables(node);
     if (std::any_of(all.begin(), all.end(), [](const ResizeAxis& table) { return !table.outside.empty(); })) {
       return false;
