@@ -33,6 +33,17 @@ TEST_CASE_FIXTURE(Workspace, "verify finds the pass that changes a result") {
   check_holds(succeeds({"run", "m.onnx", "x.npy", "--skip", "eliminate_nop_with_unit"}), "1, 1");
 }
 
+TEST_CASE_FIXTURE(Workspace, "verify tells the rounding of a quantized tensor from a fault") {
+  // The vectorized Tanh differs from the plain one in the last bits, and some of so many results lie on an edge.
+  save_model("m.onnx", R"(input x: float32[999999]; t = Tanh(x); y = QuantizeLinear(t, float32[]{0.008}, int8[]{0})
+                          output y)");
+  check_holds(complaint({}), "cause: probably rounding");
+  save_model("m.onnx", R"(input x: float32[2]; b = Add(x, float32[]{0}); c = Reciprocal(b)
+                          y = QuantizeLinear(c, float32[]{1}, int8[]{0}); output y)");
+  save_tensor("x.npy", "float32[2]{1,-0.0}");
+  check_holds(complaint({"x.npy"}), "cause: the pass");
+}
+
 TEST_CASE_FIXTURE(Workspace, "verify names the first NaN, and whether it was fed") {
   save_model("m.onnx", "input x: float32[2]; a = Neg(x); b = Sqrt(a); y = Exp(b); output y");
   save_tensor("x.npy", "float32[2]{-1,1}");

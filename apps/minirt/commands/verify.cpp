@@ -33,6 +33,11 @@ double largest_error(const Tensor& got, const Tensor& expected) {
   return static_cast<double>(largest);
 }
 
+bool is_within_a_step(const Tensor& got, const Tensor& expected) {
+  return (got.dtype() == DType::Int8 || got.dtype() == DType::UInt8) && got.dtype() == expected.dtype() &&
+         got.shape() == expected.shape() && largest_error(got, expected) <= 1;
+}
+
 /// A count in (0, most] for which `holds` is true while it is false for one less, given that at 0 and `most` it is.
 std::size_t bisect(std::size_t most, const std::function<bool(std::size_t)>& holds) {
   for (std::size_t least = 0; most - least > 1;) {
@@ -87,6 +92,8 @@ class VerifyCommand : public Command {
     std::string tensor;
     std::string how;
     Plan plan;
+    /// Whether it holds bytes, none of which is more than 1 from the reference's.
+    bool is_within_a_step;
   };
 
   Observation observe_at(const Names& tensors, ModelOptions options) const {
@@ -122,7 +129,9 @@ class VerifyCommand : public Command {
 
   std::optional<Difference> first_difference(const Observation& seen) const {
     for (const auto& [name, tensor] : seen.tensors) {
-      if (const auto how = difference(tensor, expected(name), tolerance_)) return Difference{name, *how, seen.plan};
+      if (const auto how = difference(tensor, expected(name), tolerance_)) {
+        return Difference{name, *how, seen.plan, is_within_a_step(tensor, expected(name))};
+      }
     }
     return std::nullopt;
   }
@@ -150,6 +159,11 @@ class VerifyCommand : public Command {
   }
 
   std::string cause_of(const Difference& first, const Names& tensors, const Timeline& timeline) const {
+    const NodeInfo* node = timeline.producer(first.tensor);
+    if (first.is_within_a_step && node != nullptr && node->op_type == "QuantizeLinear") {
+      return "probably rounding, since no element is more than one step off; later layers spread such steps, which "
+             "--tolerance 0.02 allows for";
+    }
     if (!first_difference(tensors, on_plain_loops(flags_.model))) {
       return "the kernel, since the plain loops agree: " + timeline.kernels_behind(first.tensor, first.plan);
     }
