@@ -1,15 +1,17 @@
 // Times our convolutions and matrix products beside oneDNN's, on each distinct layer of the given models.
 //
-//   bench_layers [--threads N] [--no-winograd] MODEL...
+//   bench_layers [--threads N] [--turns N] [--no-winograd] MODEL...
 //
-// The two providers run each whole model in turns, so a layer finds the caches as it does in use. A layer's time is
-// the best of those runs, and covers only its product kernel: oneDNN is not charged for the copies and the unfused
-// activations that it needs. The last column is our time over oneDNN's, and a mark means over 1.1.
+// The two providers run each whole model in turns, so a layer finds the caches as it does in use. A layer's time covers
+// only its product kernel: oneDNN is not charged for the copies and the unfused activations that it needs. The last
+// column is our time over oneDNN's, and a mark means over 1.1. A machine's speed drifts, so that ratio is taken within
+// each turn. All figures are medians over the turns.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
+#include <functional>
 #include <map>
 #include <random>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -30,10 +32,26 @@ T checked(Result<T> result) {
 
 struct Settings {
   int threads = 1;
+  int turns = 31;
   bool allow_winograd = true;
 };
 
-/// One provider's Session of a model, and the best time so far of each of its products.
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+struct Timing {
+  PlanStep step;
+  /// In each turn.
+  std::vector<double> milliseconds;
+
+  void add(const Timing& other) {
+    std::ranges::transform(milliseconds, other.milliseconds, milliseconds.begin(), std::plus());
+  }
+};
+
+/// One provider's Session of a model, and the times of its products.
 class Contender {
  public:
   Contender(const std::string& path, Provider provider, const Settings& settings)
@@ -54,18 +72,18 @@ class Contender {
 
   /// The first run gives the other provider's threads time to stop spinning.
   void take_turn() {
-    for (int run = 0; run < 3; ++run) {
-      checked(session_.run(inputs_));
-      for (const PlanStep& step : checked(session_.plan()).steps) {
-        if (!step.kernel.starts_with("conv_") && !step.kernel.starts_with("matmul_")) continue;
-        PlanStep& best = best_.try_emplace(step.node, step).first->second;
-        best.milliseconds = std::min(best.milliseconds, step.milliseconds);
-      }
+    checked(session_.run(inputs_));
+    checked(session_.run(inputs_));
+    std::set<std::string> seen;
+    for (const PlanStep& step : checked(session_.plan()).steps) {
+      const bool is_product = step.kernel.starts_with("conv_") || step.kernel.starts_with("matmul_");
+      if (!is_product || !seen.insert(step.node).second) continue;
+      timings_.try_emplace(step.node, Timing{step, {}}).first->second.milliseconds.push_back(step.milliseconds);
     }
   }
 
   /// Null unless the node is a product.
-  const PlanStep* best(const std::string& node) const { return best_.contains(node) ? &best_.at(node) : nullptr; }
+  const Timing* timing(const std::string& node) const { return timings_.contains(node) ? &timings_.at(node) : nullptr; }
 
  private:
   static ModelOptions options_for(Provider provider, const Settings& settings) {
@@ -77,7 +95,7 @@ class Contender {
 
   Session session_;
   std::vector<Tensor> inputs_;
-  std::map<std::string, PlanStep> best_;
+  std::map<std::string, Timing> timings_;
 };
 
 std::string spelled(const Shape& shape) {
@@ -94,17 +112,21 @@ std::string describe(const NodeInfo& node, const PlanStep& step) {
 
 struct Layer {
   std::string description;
-  PlanStep ours;
-  PlanStep theirs;
+  Timing ours;
+  Timing theirs;
+
+  double ratio() const {
+    std::vector<double> ratios(ours.milliseconds.size());
+    std::ranges::transform(ours.milliseconds, theirs.milliseconds, ratios.begin(), std::divides());
+    return median(ratios);
+  }
 };
 
 /// In the model's order. Layers that are alike are added up.
 std::vector<Layer> time_layers(const std::string& path, const Settings& settings) {
-  using Clock = std::chrono::steady_clock;
   Contender ours(path, Provider::Builtin, settings);
   Contender theirs(path, Provider::Dnnl, settings);
-  const auto deadline = Clock::now() + std::chrono::seconds(1);
-  for (int turn = 0; turn < 3 || Clock::now() < deadline; ++turn) {
+  for (int turn = 0; turn < settings.turns; ++turn) {
     ours.take_turn();
     theirs.take_turn();
   }
@@ -112,17 +134,18 @@ std::vector<Layer> time_layers(const std::string& path, const Settings& settings
   std::vector<Layer> layers;
   for (const NodeInfo& node : checked(Graph::load(path)).nodes()) {
     const std::string& name = node.name.empty() ? node.outputs.front().name : node.name;
-    const PlanStep* our_step = ours.best(name);
-    const PlanStep* their_step = theirs.best(name);
-    if (our_step == nullptr || their_step == nullptr || their_step->kernel.find("_dnnl_") == std::string::npos)
+    const Timing* our_time = ours.timing(name);
+    const Timing* their_time = theirs.timing(name);
+    if (our_time == nullptr || their_time == nullptr || their_time->step.kernel.find("_dnnl_") == std::string::npos) {
       continue;
-    const std::string description = describe(node, *our_step);
+    }
+    const std::string description = describe(node, our_time->step);
     const auto alike = std::ranges::find(layers, description, &Layer::description);
     if (alike == layers.end()) {
-      layers.push_back({description, *our_step, *their_step});
+      layers.push_back({description, *our_time, *their_time});
     } else {
-      alike->ours.milliseconds += our_step->milliseconds;
-      alike->theirs.milliseconds += their_step->milliseconds;
+      alike->ours.add(*our_time);
+      alike->theirs.add(*their_time);
     }
   }
   return layers;
@@ -134,22 +157,25 @@ void run(const std::vector<std::string>& arguments) {
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (arguments[index] == "--threads") {
       settings.threads = std::stoi(arguments.at(++index));
+    } else if (arguments[index] == "--turns") {
+      settings.turns = std::max(std::stoi(arguments.at(++index)), 1);
     } else if (arguments[index] == "--no-winograd") {
       settings.allow_winograd = false;
     } else {
       paths.push_back(arguments[index]);
     }
   }
-  if (paths.empty()) throw std::runtime_error("usage: bench_layers [--threads N] [--no-winograd] MODEL...");
+  if (paths.empty()) throw std::runtime_error("usage: bench_layers [--threads N] [--turns N] [--no-winograd] MODEL...");
 
   int count = 0;
   int slow = 0;
   for (const std::string& path : paths) {
     std::printf("%s\n", path.c_str());
-    for (const auto& [description, ours, theirs] : time_layers(path, settings)) {
-      const double ratio = ours.milliseconds / theirs.milliseconds;
-      std::printf("  %-66s %-22s %8.1f us  %-30s %8.1f us  %.2f%s\n", description.c_str(), ours.kernel.c_str(),
-                  1e3 * ours.milliseconds, theirs.kernel.c_str(), 1e3 * theirs.milliseconds, ratio,
+    for (const Layer& layer : time_layers(path, settings)) {
+      const auto& [description, ours, theirs] = layer;
+      const double ratio = layer.ratio();
+      std::printf("  %-66s %-22s %8.1f us  %-30s %8.1f us  %.2f%s\n", description.c_str(), ours.step.kernel.c_str(),
+                  1e3 * median(ours.milliseconds), theirs.step.kernel.c_str(), 1e3 * median(theirs.milliseconds), ratio,
                   ratio > kSlow ? " !" : "");
       ++count;
       slow += ratio > kSlow ? 1 : 0;
