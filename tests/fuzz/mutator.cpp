@@ -243,7 +243,7 @@ class Mutator {
   void assign_operator(ir::Node& node) {
     const runtime::OperatorEntry& entry = *pick(runtime::Registry::entries());
     node.op_type = entry.name;
-    node.domain = entry.domain == runtime::kPrivateDomain ? "" : entry.domain;
+    node.domain = entry.domain;
     std::vector<ir::Value*> inputs = node.inputs();
     while (std::ssize(inputs) < entry.inputs.least) inputs.push_back(value_before(node));
     while (std::ssize(inputs) > entry.inputs.most) inputs.pop_back();
