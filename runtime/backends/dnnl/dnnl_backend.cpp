@@ -121,6 +121,9 @@ class DnnlBackend final : public Backend {
                   const Operand& bias, const Operand& y) const override {
     builtin_->group_norm(plan, params, x, scale, bias, y);
   }
+  void interleave(PrepareContext& plan, const Operand& a, const Operand& b, const Operand& even) const override {
+    builtin_->interleave(plan, a, b, even);
+  }
   void formula(PrepareContext& plan, const FormulaProblem& problem) const override { builtin_->formula(plan, problem); }
 
  private:
