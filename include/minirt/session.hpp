@@ -18,6 +18,7 @@ namespace minirt {
 /// Session::create() copies them.
 struct SessionOptions {
   /// Threads that share a run, the caller's included. 0 means one for each core that this process may use.
+  /// A container's CPU quota is not counted.
   int threads = 0;
 
   /// The caller's memory for intermediate tensors, aligned to Allocator::kAlignment. Plan::arena_bytes says how
