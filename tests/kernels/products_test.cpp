@@ -346,6 +346,7 @@ TEST_CASE("each convolution gets the method that suits it") {
     const auto choose = isa.matrix.choose_conv_method;
     CHECK(choose(square_conv(56, 64, 64)) == ConvMethod::Winograd4);
     CHECK(choose(square_conv(8, 512, 512)) == ConvMethod::Winograd2);
+    CHECK(choose(square_conv(56, 4096, 4096)) == ConvMethod::Panels);
     CHECK(choose(square_conv(1, 512, 512)) == ConvMethod::Panels);
     CHECK(choose(square_conv(56, 3, 64)) == ConvMethod::Panels);
     CHECK(choose(square_conv(56, 64, 64, 2)) == ConvMethod::Winograd4);

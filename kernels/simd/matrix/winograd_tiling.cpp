@@ -1,6 +1,7 @@
 // Where Winograd's method applies, and where it pays.
 #include "simd/matrix/winograd_tiling.h"
 
+#include "simd/math.h"
 #include "simd/matrix/methods.h"
 
 namespace minirt::kernels::MINIRT_ISA {
@@ -31,7 +32,10 @@ double product_cycles(const ConvParams& params, int64_t rows, int64_t depth) {
 double winograd_cycles(const ConvParams& params, ConvMethod method) {
   // Transforming one channel at one point takes as long as this many multiply-adds.
   constexpr double kTransformProducts = 6;
+  // Transformed weights are several times as large, and no time saved is worth so much memory as this.
+  constexpr int64_t kMostWeights = 64 * 1024 * 1024;
   const Tiling tiling(params, tile_shape(params.window, method));
+  if (tiling.points * tiling.depth * params.output_channels > kMostWeights) return kInfinity;
   // Finding a segment's inputs takes as long as transforming a vector of them.
   const int64_t channels =
       tiling.depth + (tiling.depth / group_inputs(params) * kLanes) + round_up(group_outputs(params), kLanes);
