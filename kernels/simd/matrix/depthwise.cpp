@@ -42,66 +42,90 @@ struct TileForm {
   bool is_narrow = false;
 };
 
-// Adds adjacent taps, for which pixel p reads the inputs p * stride and on. Those are `step` floats apart from
-// `offset`, and count as zeros outside the line's `length`.
-template <TileForm kForm, typename Load>
-MINIRT_INLINE void slide(Vec (&sums)[kForm.pixels], const Vec (&weights)[kForm.taps], const float* x, int64_t offset,
-                         int64_t step, int64_t length, const Load& load_channels) {
-  constexpr int kLast = ((kForm.pixels - 1) * kForm.stride) + kForm.taps - 1;
-#pragma GCC unroll 32
-  for (int input = 0; input <= kLast; ++input, offset = opaque(offset + step)) {
-    if ((!kForm.is_whole || input == 0 || input == kLast) && !is_inside(offset, length)) [[unlikely]] {
-      continue;
-    }
-    const bool has_one_use = kForm.taps == 1 || (kForm.taps == 3 && kForm.stride == 2 && input % 2 == 1);
-    const Vec value = has_one_use ? load_channels(x + offset) : in_register(load_channels(x + offset));
-#pragma GCC unroll 8
-    for (int pixel = 0; pixel < kForm.pixels; ++pixel) {
-      const int tap = input - (pixel * kForm.stride);
-      if (tap >= 0 && tap < kForm.taps) sums[pixel] = multiply_add(value, weights[tap], sums[pixel]);
+template <TileForm kForm>
+class TileWalk {
+ public:
+  MINIRT_INLINE explicit TileWalk(const LineRun& run)
+      : run_(run),
+        width_(run.params.window.width),
+        channels_(run.params.output_channels),
+        lanes_(kForm.is_narrow ? channels_ : kLanes),
+        pixel_stride_(run.params.window.input_pixel_stride),
+        step_((kForm.taps == 1 ? width_.stride : width_.dilation) * pixel_stride_),
+        length_(width_.input * pixel_stride_),
+        lines_end_(run.lines_end) {}
+
+  MINIRT_INLINE void convolve() const {
+    const Target target = run_.target;
+    for (int64_t next_pixel = 0; next_pixel < run_.count; next_pixel += kForm.pixels) {
+      const int64_t pixel = kForm.is_whole ? smaller(next_pixel, run_.count - kForm.pixels) : next_pixel;
+      const int64_t offset = (input_position(width_, run_.first, 0) * pixel_stride_) + (pixel * kForm.stride * step_);
+      for (int64_t next = 0; next < channels_; next += kLanes) {
+        const int64_t channel = smaller(next, channels_ - lanes_);
+        Sums sums;
+        for (Vec& sum : sums) sum = target.bias_at(channel, lanes_);
+        add_lines(sums, channel, offset);
+        target.put(pixel, kForm.is_whole ? kForm.pixels : run_.count - pixel, channel, sums, lanes_);
+      }
     }
   }
-}
+
+ private:
+  using Sums = Vec[kForm.pixels];
+
+  MINIRT_INLINE Vec load_channels(const float* first) const {
+    return kForm.is_narrow ? load_partial(first, lanes_) : load(first);
+  }
+
+  MINIRT_INLINE void add_lines(Sums& sums, int64_t channel, int64_t offset) const {
+    // With a load of its own for each input, the hardware learns that load's stride.
+    constexpr int kUnrolledLines = kForm.is_whole || kForm.taps == 5 ? kForm.taps : 1;
+    for (const TapLine* line = run_.lines; line != lines_end_;) {
+#pragma GCC unroll 5
+      for (int unrolled = 0; unrolled < kUnrolledLines; ++unrolled) {
+        for (int64_t tap = 0; tap < (kForm.taps == 1 ? width_.kernel : 1); ++tap) {
+          add_taps(sums, line->weight + (tap * channels_) + channel, opaque(line->x + channel),
+                   offset + (tap * width_.dilation * pixel_stride_));
+        }
+        if (++line == lines_end_) break;
+      }
+    }
+  }
+
+  // Pixel p reads the inputs p * stride and on. Those are a step apart from `offset`, and are zeros outside the line.
+  MINIRT_INLINE void add_taps(Sums& sums, const float* weight, const float* x, int64_t offset) const {
+    constexpr int kLast = ((kForm.pixels - 1) * kForm.stride) + kForm.taps - 1;
+    Vec weights[kForm.taps];
+    for (int tap = 0; tap < kForm.taps; ++tap) weights[tap] = load_channels(weight + (tap * channels_));
+#pragma GCC unroll 32
+    for (int input = 0; input <= kLast; ++input, offset = opaque(offset + step_)) {
+      if ((!kForm.is_whole || input == 0 || input == kLast) && !is_inside(offset, length_)) [[unlikely]] {
+        continue;
+      }
+      const bool has_one_use = kForm.taps == 1 || (kForm.taps == 3 && kForm.stride == 2 && input % 2 == 1);
+      const Vec value = has_one_use ? load_channels(x + offset) : in_register(load_channels(x + offset));
+#pragma GCC unroll 8
+      for (int pixel = 0; pixel < kForm.pixels; ++pixel) {
+        const int tap = input - (pixel * kForm.stride);
+        if (tap >= 0 && tap < kForm.taps) sums[pixel] = multiply_add(value, weights[tap], sums[pixel]);
+      }
+    }
+  }
+
+  const LineRun& run_;
+  const WindowAxis& width_;
+  int64_t channels_;
+  int64_t lanes_;
+  int64_t pixel_stride_;
+  // In floats: from one of a tile's inputs to the next, and of a line.
+  int64_t step_;
+  int64_t length_;
+  const TapLine* lines_end_;
+};
 
 template <TileForm kForm>
 void convolve_run(const LineRun& run) {
-  // With a load of its own for each input, the hardware learns that load's stride.
-  constexpr int kUnrolledLines = kForm.is_whole || kForm.taps == 5 ? kForm.taps : 1;
-  const WindowAxis& width = run.params.window.width;
-  const int64_t channels = run.params.output_channels;
-  const int64_t count = kForm.is_narrow ? channels : kLanes;
-  const auto load_channels = [=](const float* first) {
-    return kForm.is_narrow ? load_partial(first, count) : load(first);
-  };
-  const int64_t pixel_stride = run.params.window.input_pixel_stride;
-  const int64_t step = (kForm.taps == 1 ? width.stride : width.dilation) * pixel_stride;
-  const int64_t length = width.input * pixel_stride;
-  const Target target = run.target;
-  const TapLine* const end = run.lines_end;
-  for (int64_t next_pixel = 0; next_pixel < run.count; next_pixel += kForm.pixels) {
-    const int64_t pixel = kForm.is_whole ? smaller(next_pixel, run.count - kForm.pixels) : next_pixel;
-    const int64_t offset = (input_position(width, run.first, 0) * pixel_stride) + (pixel * kForm.stride * step);
-    for (int64_t next = 0; next < channels; next += kLanes) {
-      const int64_t channel = smaller(next, channels - count);
-      Vec sums[kForm.pixels];
-      for (Vec& sum : sums) sum = target.bias_at(channel, count);
-      for (const TapLine* line = run.lines; line != end;) {
-#pragma GCC unroll 5
-        for (int unrolled = 0; unrolled < kUnrolledLines; ++unrolled) {
-          for (int64_t tap = 0; tap < (kForm.taps == 1 ? width.kernel : 1); ++tap) {
-            Vec weights[kForm.taps];
-            for (int i = 0; i < kForm.taps; ++i) {
-              weights[i] = load_channels(line->weight + ((tap + i) * channels) + channel);
-            }
-            slide<kForm>(sums, weights, opaque(line->x + channel), offset + (tap * width.dilation * pixel_stride), step,
-                         length, load_channels);
-          }
-          if (++line == end) break;
-        }
-      }
-      target.put(pixel, kForm.is_whole ? kForm.pixels : run.count - pixel, channel, sums, count);
-    }
-  }
+  TileWalk<kForm>(run).convolve();
 }
 
 using RunKernel = void (*)(const LineRun&);
