@@ -1,6 +1,6 @@
 // Times our convolutions and matrix products beside oneDNN's, on each distinct layer of the given models.
 //
-//   bench_layers [--threads N] [--turns N] [--no-winograd] MODEL...
+//   bench_layers [--threads N] [--turns N] [--isa NAME] [--no-winograd] MODEL...
 //
 // The two providers run each whole model in turns, so a layer finds the caches as it does in use. A layer's time covers
 // only its product kernel: oneDNN is not charged for the copies and the unfused activations that it needs. The last
@@ -33,6 +33,7 @@ T checked(Result<T> result) {
 struct Settings {
   int threads = 1;
   int turns = 31;
+  std::string isa;
   bool allow_winograd = true;
 };
 
@@ -89,6 +90,7 @@ class Contender {
   static ModelOptions options_for(Provider provider, const Settings& settings) {
     // These passes join layers, which could then not be timed one by one.
     return {.provider = provider,
+            .isa = settings.isa,
             .skipped_passes = {"chain_convolutions", "fuse_attention", "fuse_channel_gate"},
             .allow_winograd = settings.allow_winograd};
   }
@@ -159,13 +161,17 @@ void run(const std::vector<std::string>& arguments) {
       settings.threads = std::stoi(arguments.at(++index));
     } else if (arguments[index] == "--turns") {
       settings.turns = std::max(std::stoi(arguments.at(++index)), 1);
+    } else if (arguments[index] == "--isa") {
+      settings.isa = arguments.at(++index);
     } else if (arguments[index] == "--no-winograd") {
       settings.allow_winograd = false;
     } else {
       paths.push_back(arguments[index]);
     }
   }
-  if (paths.empty()) throw std::runtime_error("usage: bench_layers [--threads N] [--turns N] [--no-winograd] MODEL...");
+  if (paths.empty()) {
+    throw std::runtime_error("usage: bench_layers [--threads N] [--turns N] [--isa NAME] [--no-winograd] MODEL...");
+  }
 
   int count = 0;
   int slow = 0;

@@ -30,7 +30,10 @@ def inner_loops(listing: str) -> Iterator[list[str]]:
 
 
 def is_lean(product: str) -> bool:
-    return product.endswith("]") if product.startswith("fmla") else "(" not in product
+    """Whether it multiplies by lane, or else reads no more from memory than an element to broadcast."""
+    if product.startswith("fmla"):
+        return product.endswith("]")
+    return "(" not in product or "{1to16}" in product
 
 
 def main() -> int:

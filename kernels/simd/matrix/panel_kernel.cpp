@@ -165,8 +165,13 @@ class Tile {
     for (int v = 0; v < kWidth; ++v) w[v] = load(weight + (k * kRowFloats) + (v * kLanes));
 #pragma GCC unroll 8
     for (int row = 0; row < kHeight; ++row) {
-      const Vec element(*seek(x[row], at + (k * kFloatBytes)));
-      for (int v = 0; v < kWidth; ++v) add_product(sums[row][v], element, w[v]);
+      const float* element = seek(x[row], at + (k * kFloatBytes));
+      if constexpr (kWidth == 1) {
+        add_product(sums[row][0], element, w[0]);
+      } else {
+        const Vec broadcast(*element);
+        for (int v = 0; v < kWidth; ++v) add_product(sums[row][v], broadcast, w[v]);
+      }
     }
   }
 

@@ -33,4 +33,15 @@ MINIRT_INLINE void add_product(Vec& sum, Vec a, Vec b) {
 #endif
 }
 
+/// The same for an element that has no other use. AVX-512 broadcasts it as part of the multiplication.
+MINIRT_INLINE void add_product(Vec& sum, const float* element, Vec b) {
+#ifdef __AVX512F__
+  auto result = sum.data;
+  asm volatile("vfmadd231ps %1%{1to16%}, %2, %0" : "+v"(result) : "m"(*element), "v"(b.data));
+  sum = result;
+#else
+  add_product(sum, Vec(*element), b);
+#endif
+}
+
 }  // namespace minirt::kernels::MINIRT_ISA
