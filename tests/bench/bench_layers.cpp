@@ -5,7 +5,8 @@
 // The two providers run each whole model in turns, so a layer finds the caches as it does in use. A layer's time covers
 // only its product kernel: oneDNN is not charged for the copies and the unfused activations that it needs. The last
 // column is our time over oneDNN's, and a mark means over 1.1. A machine's speed drifts, so that ratio is taken within
-// each turn. All figures are medians over the turns.
+// each turn. Where a Session's memory happens to lie moves a layer's time by up to a quarter, so the turns go through
+// several Sessions. All figures are medians over the turns.
 #include <algorithm>
 #include <cstdio>
 #include <functional>
@@ -23,6 +24,7 @@ namespace minirt {
 namespace {
 
 constexpr double kSlow = 1.1;
+constexpr int kTurnsPerSession = 5;
 
 template <typename T>
 T checked(Result<T> result) {
@@ -32,7 +34,7 @@ T checked(Result<T> result) {
 
 struct Settings {
   int threads = 1;
-  int turns = 31;
+  int turns = 45;
   std::string isa;
   bool allow_winograd = true;
 };
@@ -52,14 +54,13 @@ struct Timing {
   }
 };
 
-/// One provider's Session of a model, and the times of its products.
+/// One provider's Sessions of a model, and the times of its products.
 class Contender {
  public:
   Contender(const std::string& path, Provider provider, const Settings& settings)
-      : session_(checked(Session::create(checked(Model::load(path, options_for(provider, settings))),
-                                         {.threads = settings.threads, .profile = true}))) {
+      : model_(checked(Model::load(path, options_for(provider, settings)))), threads_(settings.threads) {
     std::minstd_rand random(1);
-    for (const TensorInfo& info : session_.model().inputs()) {
+    for (const TensorInfo& info : model_.inputs()) {
       if (info.has_default) continue;
       Shape shape = info.shape.value_or(Shape{});
       std::ranges::replace(shape, -1, 1);
@@ -73,10 +74,14 @@ class Contender {
 
   /// The first run gives the other provider's threads time to stop spinning.
   void take_turn() {
-    checked(session_.run(inputs_));
-    checked(session_.run(inputs_));
+    if (turns_++ % kTurnsPerSession == 0) {
+      sessions_.push_back(checked(Session::create(model_, {.threads = threads_, .profile = true})));
+    }
+    Session& session = sessions_.back();
+    checked(session.run(inputs_));
+    checked(session.run(inputs_));
     std::set<std::string> seen;
-    for (const PlanStep& step : checked(session_.plan()).steps) {
+    for (const PlanStep& step : checked(session.plan()).steps) {
       const bool is_product = step.kernel.starts_with("conv_") || step.kernel.starts_with("matmul_");
       if (!is_product || !seen.insert(step.node).second) continue;
       timings_.try_emplace(step.node, Timing{step, {}}).first->second.milliseconds.push_back(step.milliseconds);
@@ -95,7 +100,11 @@ class Contender {
             .allow_winograd = settings.allow_winograd};
   }
 
-  Session session_;
+  Model model_;
+  int threads_;
+  int turns_ = 0;
+  // The earlier ones are kept, or the next would be given their memory.
+  std::vector<Session> sessions_;
   std::vector<Tensor> inputs_;
   std::map<std::string, Timing> timings_;
 };
