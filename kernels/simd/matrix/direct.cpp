@@ -153,8 +153,8 @@ bool prefers_dots(const ConvParams& params) {
   const int64_t length = Patches::segment_taps(params) * group_inputs(params);
   const int64_t segments = tap_count(params.window) / Patches::segment_taps(params);
   const int64_t outputs = group_outputs(params);
-  return outputs < kLanes &&
-         outputs * ((3 * segments * divide_up(length, kLanes) / 2) + (kLanes / 2) + 2) < segments * length;
+  const int64_t one_dot = (5 * segments * divide_up(length, kLanes) / 4) + 4 + (kLanes / 8);
+  return outputs < kLanes && outputs * one_dot < (segments * length) + 2;
 }
 
 void plan_unpacked_dots(ProductPlan& plan, int threads) {
