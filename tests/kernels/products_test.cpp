@@ -353,6 +353,8 @@ TEST_CASE("each convolution gets the method that suits it") {
     CHECK(choose(square_conv(56, 64, 64, 16)) != ConvMethod::Winograd4);
     CHECK(choose(square_conv(56, 64, 64, 64)) == ConvMethod::Depthwise);
     CHECK(choose(square_conv(56, 128, 1)) == ConvMethod::Dots);
+    CHECK(choose(square_conv(56, 3, 2)) == ConvMethod::Dots);
+    CHECK(choose(square_conv(56, 3, 6)) == ConvMethod::Panels);
     CHECK(isa.matrix.prefers_repeated_inputs(square_conv(56, 32, 64, 32)));
     CHECK_FALSE(isa.matrix.prefers_repeated_inputs(square_conv(56, 1, 2)));
 

@@ -64,7 +64,10 @@ MINIRT_INLINE void run_tasks(const ProductPlan& plan, const ProductData& data, f
 // The most that the block after `rows` will wait for, as far as it is known to be contiguous.
 Upcoming next_block(const ConvParams& params, const ProductData& data, Range rows) {
   const Window& window = params.window;
-  if (params.groups > 1) return {};
+  // Short rows that meet a single panel are passed through once and in order, which the hardware follows best alone.
+  const bool streams =
+      is_pointwise(window) && params.input_channels <= 2 * kLineFloats && Panels(params.output_channels).count() == 1;
+  if (params.groups > 1 || streams) return {};
   if (is_pointwise(window) && params.input_channels > params.output_channels) {
     return {data.x, rows.end * window.input_pixel_stride, rows.size() * window.input_pixel_stride};
   }
