@@ -8,6 +8,7 @@
 // each turn. Where a Session's memory happens to lie moves a layer's time by up to a quarter, so the turns go through
 // several Sessions. All figures are medians over the turns.
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <functional>
 #include <map>
@@ -25,6 +26,8 @@ namespace {
 
 constexpr double kSlow = 1.1;
 constexpr int kTurnsPerSession = 5;
+// Long enough for the other provider's threads to stop spinning.
+constexpr std::chrono::milliseconds kWarmUp{30};
 
 template <typename T>
 T checked(Result<T> result) {
@@ -72,13 +75,13 @@ class Contender {
     }
   }
 
-  /// The first run gives the other provider's threads time to stop spinning.
   void take_turn() {
     if (turns_++ % kTurnsPerSession == 0) {
       sessions_.push_back(checked(Session::create(model_, {.threads = threads_, .profile = true})));
     }
     Session& session = sessions_.back();
-    checked(session.run(inputs_));
+    const auto warm = std::chrono::steady_clock::now() + kWarmUp;
+    while (std::chrono::steady_clock::now() < warm) checked(session.run(inputs_));
     checked(session.run(inputs_));
     std::set<std::string> seen;
     for (const PlanStep& step : checked(session.plan()).steps) {
