@@ -340,6 +340,17 @@ ConvParams square_conv(int64_t side, int64_t inputs, int64_t outputs, int64_t gr
           .allow_winograd = true};
 }
 
+TEST_CASE("a small layer with a single panel has work for every thread, unless it has too few rows") {
+  for (const InstructionSet& isa : supported_instruction_sets()) {
+    INFO(std::string(isa.name));
+    const auto tasks = [&](int64_t side, int threads) {
+      return isa.matrix.plan_conv(ConvMethod::Panels, square_conv(side, 16, 12), threads).tasks.count;
+    };
+    for (const int threads : {1, 2, 3, 4}) CHECK(tasks(10, threads) == threads);
+    CHECK(tasks(4, 2) == 1);
+  }
+}
+
 TEST_CASE("each convolution gets the method that suits it") {
   for (const InstructionSet& isa : supported_instruction_sets()) {
     INFO(std::string(isa.name));
@@ -353,7 +364,7 @@ TEST_CASE("each convolution gets the method that suits it") {
     CHECK(choose(square_conv(56, 64, 64, 16)) != ConvMethod::Winograd4);
     CHECK(choose(square_conv(56, 64, 64, 64)) == ConvMethod::Depthwise);
     CHECK(choose(square_conv(56, 128, 1)) == ConvMethod::Dots);
-    CHECK(choose(square_conv(56, 3, 2)) == ConvMethod::Dots);
+    CHECK(choose(square_conv(56, 3, 1)) == ConvMethod::Dots);
     CHECK(choose(square_conv(56, 3, 6)) == ConvMethod::Panels);
     CHECK(isa.matrix.prefers_repeated_inputs(square_conv(56, 32, 64, 32)));
     CHECK_FALSE(isa.matrix.prefers_repeated_inputs(square_conv(56, 1, 2)));

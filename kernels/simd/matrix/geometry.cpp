@@ -7,12 +7,21 @@ bool is_pointwise(const WindowAxis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.input == axis.output;
 }
 
+// Whether threads that share so many equal pieces of work are idle for at most a sixth of the time.
+bool shares_evenly(int64_t pieces, int threads) { return 6 * pieces >= 5 * round_up(pieces, threads); }
+
 }  // namespace
 
 void cut_into_tasks(ProductPlan& plan, Extent extent, int64_t block_rows, int threads, int tasks_per_thread,
                     double products) {
   plan.row_blocks = divide_up(extent.rows, block_rows);
   if (plan.row_blocks > threads) plan.row_blocks = smaller(round_up(plan.row_blocks, threads), extent.rows);
+  // Each block reads all weights, which takes longer than multiplying them by fewer rows than this.
+  constexpr int64_t kLeastRows = 12;
+  while (!shares_evenly(plan.row_blocks * plan.params.groups * extent.parts, threads) &&
+         (plan.row_blocks + 1) * kLeastRows <= extent.rows) {
+    ++plan.row_blocks;
+  }
   const int64_t wanted = threads == 1 ? 1 : int64_t{threads} * tasks_per_thread;
   plan.column_blocks = smaller(divide_up(wanted, plan.row_blocks * plan.params.groups), extent.parts);
   plan.tasks.count = plan.row_blocks * plan.params.groups * plan.column_blocks;

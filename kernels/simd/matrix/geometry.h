@@ -139,7 +139,8 @@ struct Task {
 };
 
 /// Cuts a plan into tasks of at most `block_rows` rows, and cuts their columns too until each thread has
-/// `tasks_per_thread` of them. `products` counts the multiply-adds of the whole plan.
+/// `tasks_per_thread` of them. Where the parts are too few to go round, it cuts the rows finer. `products` counts the
+/// multiply-adds of the whole plan.
 void cut_into_tasks(ProductPlan& plan, Extent extent, int64_t block_rows, int threads, int tasks_per_thread,
                     double products);
 Task task_at(const ProductPlan& plan, Extent extent, int64_t index);
