@@ -38,7 +38,7 @@ std::byte* map_pages(std::size_t bytes) {
   return pages == MAP_FAILED ? nullptr : static_cast<std::byte*>(pages);
 }
 
-/// Maps a huge page too much, and trims both ends. The tail keeps small pages, so it costs only what is touched.
+/// Maps a huge page too much, and trims both ends. The tail keeps small pages, so that nothing is rounded up.
 std::byte* map_huge_pages(std::size_t bytes) {
   if (bytes > SIZE_MAX - 2 * kHugePage) return nullptr;
   const std::size_t length = round_up(bytes, page_size());
@@ -52,12 +52,22 @@ std::byte* map_huge_pages(std::size_t bytes) {
   return mapping + lead;
 }
 
+/// One call is cheaper than a fault for each page. Only a hint: Linux before 5.14 refuses it.
+void fault_in([[maybe_unused]] std::byte* pages, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  madvise(pages, bytes, MADV_POPULATE_WRITE);
+#endif
+}
+
 /// Large blocks are mapped directly, since malloc would keep them resident after they are freed.
 class HeapAllocator final : public Allocator {
  public:
   void* allocate(std::size_t bytes) noexcept override {
     if (bytes < kSmallestMapping) return ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
-    return bytes < kHugePage ? map_pages(bytes) : map_huge_pages(bytes);
+    std::byte* block = bytes < kHugePage ? map_pages(bytes) : map_huge_pages(bytes);
+    const std::size_t in_small_pages = bytes % kHugePage;
+    if (block != nullptr) fault_in(block + bytes - in_small_pages, in_small_pages);
+    return block;
   }
 
   void deallocate(void* block, std::size_t bytes) noexcept override {
