@@ -255,6 +255,12 @@ TEST_CASE("depthwise convolutions match their twin") {
               {.width = {1500, {3, 31}, {1, 2}, {1, 1, 64}}, .groups = channels, .inputs = {1}, .outputs = {1}}, 20);
 }
 
+TEST_CASE("strided depthwise convolutions match their twin on images that exceed the cache") {
+  const AxisChoices axis{200, {3}, {2}};
+  check_convs({ConvMethod::Depthwise},
+              {.height = axis, .width = axis, .groups = {58, 80}, .inputs = {1}, .outputs = {1}}, 12);
+}
+
 TEST_CASE("Winograd convolutions match their twin") {
   const std::vector<ConvMethod> methods = {ConvMethod::Winograd2, ConvMethod::Winograd4};
   check_convs(methods, {.height = {26, {3}}, .width = {26, {3}}, .inputs = {16, 19, 32}, .outputs = {3, 16, 24, 70}},

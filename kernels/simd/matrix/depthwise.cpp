@@ -40,6 +40,8 @@ struct TileForm {
   bool is_whole = false;
   // Whether there is less than a vector of channels. Otherwise the last vector overlaps the one before it.
   bool is_narrow = false;
+  // Whether each vector of channels fetches its share of the next tile's inputs.
+  bool prefetches = false;
 };
 
 template <TileForm kForm>
@@ -62,6 +64,7 @@ class TileWalk {
       const int64_t offset = (input_position(width_, run_.first, 0) * pixel_stride_) + (pixel * kForm.stride * step_);
       for (int64_t next = 0; next < channels_; next += kLanes) {
         const int64_t channel = smaller(next, channels_ - lanes_);
+        if constexpr (kForm.prefetches) prefetch_share(offset + (kAdvance * (step_ + next)));
         Sums sums;
         for (Vec& sum : sums) sum = target.bias_at(channel, lanes_);
         add_lines(sums, channel, offset);
@@ -72,6 +75,17 @@ class TileWalk {
 
  private:
   using Sums = Vec[kForm.pixels];
+  // The input pixels from one tile to the next.
+  static constexpr int kAdvance = kForm.pixels * kForm.stride;
+
+  // Of the last lines only: the output line above has read the others.
+  MINIRT_INLINE void prefetch_share(int64_t offset) const {
+    for (const TapLine* line = lines_end_ - smaller(lines_end_ - run_.lines, kForm.stride); line != lines_end_;
+         ++line) {
+#pragma GCC unroll 16
+      for (int64_t i = 0; i < kAdvance * kLanes; i += kLineFloats) prefetch_line<2>(line->x, offset + i);
+    }
+  }
 
   MINIRT_INLINE Vec load_channels(const float* first) const {
     return kForm.is_narrow ? load_partial(first, lanes_) : load(first);
@@ -130,11 +144,21 @@ void convolve_run(const LineRun& run) {
 
 using RunKernel = void (*)(const LineRun&);
 
+// Whether a strided kernel would wait for its image. With more channels, each pixel is a stream that the hardware
+// follows.
+bool waits_for_inputs(const ConvParams& params) {
+  return params.groups <= 5 * kLineFloats && input_pixels(params.window) * params.groups > 4 * kCachedFloats;
+}
+
 // Most lines are a multiple of either seven or eight pixels long.
 template <int kStride>
-RunKernel three_tap_kernel(const WindowAxis& width, int64_t count) {
+RunKernel three_tap_kernel(const ConvParams& params, int64_t count) {
+  const WindowAxis& width = params.window.width;
   const bool has_one_pad = input_position(width, 0, 1) >= 0 && input_position(width, width.output - 1, 1) < width.input;
   if (!has_one_pad || count < kTilePixels - 1) return convolve_run<TileForm{3, kStride}>;
+  if (kStride == 2 && count >= kTilePixels && waits_for_inputs(params)) {
+    return convolve_run<TileForm{.taps = 3, .stride = 2, .is_whole = true, .prefetches = true}>;
+  }
   if (round_up(count, kTilePixels - 1) < round_up(count, kTilePixels)) {
     return convolve_run<TileForm{3, kStride, kTilePixels - 1, true}>;
   }
@@ -154,7 +178,7 @@ RunKernel kernel_for(const LineRun& run) {
   if (run.params.output_channels < kLanes) return convolve_run<TileForm{.taps = 1, .stride = 1, .is_narrow = true}>;
   if (!slides(run.params)) return convolve_run<TileForm{1, 1}>;
   const bool strides = width.stride == 2;
-  if (width.kernel == 3) return strides ? three_tap_kernel<2>(width, run.count) : three_tap_kernel<1>(width, run.count);
+  if (width.kernel == 3) return (strides ? three_tap_kernel<2> : three_tap_kernel<1>)(run.params, run.count);
   if (width.kernel == 5) return strides ? convolve_run<TileForm{5, 2}> : convolve_run<TileForm{5, 1}>;
   return convolve_run<TileForm{7, 1}>;
 }

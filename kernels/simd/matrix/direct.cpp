@@ -8,8 +8,8 @@ namespace {
 
 // Rows come in blocks of a multiple of this, which the usual tile heights divide.
 constexpr int64_t kRowQuantum = 24;
-// So many floats stay in any second-level cache with room to spare.
-constexpr int64_t kCachedFloats = 64 * 1024;
+// So many weights need no fetching after the first block. CPUs with AVX-512 have larger caches.
+constexpr int64_t kResidentWeights = kLanes >= 16 ? 2 * kCachedFloats : kCachedFloats;
 constexpr int kTasksPerThread = 4;
 // The columns that a task of dot products takes at least.
 constexpr int64_t kDotColumns = 16;
@@ -68,8 +68,13 @@ Upcoming next_block(const ConvParams& params, const ProductData& data, Range row
   const bool streams =
       is_pointwise(window) && params.input_channels <= 2 * kLineFloats && Panels(params.output_channels).count() == 1;
   if (params.groups > 1 || streams) return {};
-  if (is_pointwise(window) && params.input_channels > params.output_channels) {
-    return {data.x, rows.end * window.input_pixel_stride, rows.size() * window.input_pixel_stride};
+  const bool reads_all = window.height.kernel >= window.height.stride && window.width.kernel >= window.width.stride;
+  // The input pixels for each output pixel, to the nearest.
+  const int64_t advance = (input_pixels(window) + (output_pixels(window) / 2)) / larger(output_pixels(window), 1);
+  if (reads_all && advance * params.input_channels > params.output_channels) {
+    const int64_t lines_ahead = smaller(window.height.kernel, window.height.input) / 2;
+    const int64_t reached = (rows.end * advance) + (lines_ahead * window.width.input);
+    return {data.x, reached * window.input_pixel_stride, rows.size() * advance * window.input_pixel_stride};
   }
   if (data.residual != nullptr) {
     return {data.residual, rows.end * params.residual_pixel_stride, rows.size() * params.residual_pixel_stride};
@@ -92,7 +97,7 @@ int64_t multiply_in_streams(const Rows& rows, const float* weight, const Panels&
 void run_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
   const Panels panels(group_outputs(plan.params));
   const int64_t depth = depth_of(plan.params);
-  const bool fetches_weights = plan.packed_size > kCachedFloats || plan.row_blocks == 1;
+  const bool fetches_weights = plan.packed_size > kResidentWeights || plan.row_blocks == 1;
   run_tasks(plan, data, scratch, {first, last}, panels.count(),
             [&](const Rows& rows, const Task& task, const Target& target) {
               const float* weight = data.weight + (task.group * panels.padded_columns() * depth);

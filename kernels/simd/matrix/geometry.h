@@ -7,6 +7,8 @@
 namespace minirt::kernels::MINIRT_ISA {
 
 inline constexpr int64_t kLineFloats = 16;
+/// So many floats stay in any second-level cache with room to spare.
+inline constexpr int64_t kCachedFloats = 64 * 1024;
 
 /// Multiply-adds in a cycle, as a core with two 128-bit or 256-bit units has them.
 inline constexpr double kProductsPerCycle = 2 * smaller(kLanes, 8);
@@ -35,6 +37,9 @@ inline int64_t tap_count(const Window& window) {
 /// Lines run along the width. These count all images together.
 inline int64_t output_lines(const Window& window) { return window.batch * window.depth.output * window.height.output; }
 inline int64_t output_pixels(const Window& window) { return output_lines(window) * window.width.output; }
+inline int64_t input_pixels(const Window& window) {
+  return window.batch * window.depth.input * window.height.input * window.width.input;
+}
 
 /// The input position that a tap reads for an output position. It may lie in the padding.
 inline int64_t input_position(const WindowAxis& axis, int64_t output, int64_t tap) {
@@ -45,10 +50,11 @@ inline bool is_inside(int64_t position, int64_t length) {
   return static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(length);
 }
 
-/// Asks for the cache line `offset` floats past `base`, which need not exist.
+/// Asks for the cache line `offset` floats past `base`, which need not exist, in the first or the second level.
+template <int kLevel = 1>
 MINIRT_INLINE void prefetch_line(const float* base, int64_t offset) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + (offset * sizeof(float));
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - kLevel);  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Calls `visit(index, pixels)` for each line of the window's taps in turn. `pixels` is the input line that it
