@@ -89,9 +89,9 @@ void load_and_run(ir::Model model, ModelOptions options) {
 
 ir::Model import(std::string_view bytes) { return onnx::import_bytes(std::as_bytes(std::span(bytes))); }
 
-/// What the optimizer writes must be readable.
+/// With the operators that Graph::optimize() has. What it writes must be readable.
 ir::Model simplified(ir::Model model) {
-  passes::simplify(model, runtime::RegistrySemantics());
+  passes::simplify(model, runtime::RegistrySemantics(runtime::Registry().without_private_operators()));
   const std::string bytes = onnx::export_bytes(model);
   try {
     return import(bytes);
