@@ -45,11 +45,9 @@ ProductPlan plan_conv(ConvMethod method, const ConvParams& params, int threads) 
 }
 
 ProductPlan plan_matmul(const MatMulParams& params, bool constant_weights, int threads) {
-  // Empty weights may have no address to step from.
-  const int64_t column_stride = params.depth > 0 ? params.weight_column_stride : 0;
   ProductPlan plan{.params = as_pointwise_conv(params),
                    .weight_depth_stride = params.weight_depth_stride,
-                   .weight_column_stride = column_stride,
+                   .weight_column_stride = params.weight_column_stride,
                    .alpha = params.alpha};
   const bool narrow = prefers_dots(plan.params);
   const bool few_rows = params.rows <= kRowsWithoutPacking;
@@ -57,7 +55,7 @@ ProductPlan plan_matmul(const MatMulParams& params, bool constant_weights, int t
     plan_unpacked_dots(plan, threads);
   } else if (narrow) {
     plan_dots(plan, threads);
-  } else if (!constant_weights && column_stride == 1 && few_rows) {
+  } else if (!constant_weights && params.weight_column_stride == 1 && few_rows) {
     plan_unpacked_rows(plan);
   } else {
     plan_panels(plan, threads);

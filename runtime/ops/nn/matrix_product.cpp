@@ -79,6 +79,8 @@ void align_operands(MatMulProblem& problem) {
   } else {
     problem.b = with_batch(problem.b, batch);
   }
+  // An empty matrix may have no address to step from.
+  if (problem.b.size() == 0) std::ranges::fill(problem.b.strides, 0);
 }
 
 void emit_plain_matmul(PrepareContext& plan, const MatMulProblem& problem) {

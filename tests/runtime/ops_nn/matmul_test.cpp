@@ -22,11 +22,12 @@ TEST_CASE("a product over nothing is zero") {
   check_outputs(
       R"(input a: float32[2,0]; input b: float32[0,2]; y = MatMul(a, b); z = Gemm(a, b, float32[2]{1,2}); output y, z)",
       {"float32[2,0]{}", "float32[0,2]{}"}, {"float32[2,2]{0}", "float32[2,2]{1,2,1,2}"});
-  // The number of columns chooses the kernel.
-  for (const int columns : {3, 40}) {
-    check_outputs(ir::text("input a: float32[1,0]; input b: float32[0,", columns, "]; y = MatMul(a, b); output y"),
-                  {"float32[1,0]{}", ir::text("float32[0,", columns, "]{}")},
-                  {ir::text("float32[1,", columns, "]{0}")});
+  // The shape chooses the kernel.
+  for (const auto& [rows, columns] : {std::pair(1, 3), {1, 40}, {40, 3}, {40, 40}}) {
+    const std::string a = ir::text("float32[", rows, ",0]");
+    const std::string b = ir::text("float32[0,", columns, "]");
+    check_outputs(ir::text("input a: ", a, "; input b: ", b, "; y = MatMul(a, b); output y"), {a + "{}", b + "{}"},
+                  {ir::text("float32[", rows, ",", columns, "]{0}")});
   }
 }
 
