@@ -66,6 +66,10 @@ void transpose_columns(const Source& source, int64_t column, float* panel) {
     for (int i = 0; i < kLanes; ++i) {
       square[i] = i < columns ? load_partial(from + (i * source.column_stride) + k, count) : Vec(0.0F);
     }
+    // Most columns are too short for the hardware to follow, so this fetches the next call's, front to back.
+    for (int64_t i = 0; i < kLanes * kLanes; i += kLineFloats) {
+      prefetch_line(from, (kLanes * (source.column_stride + k)) + i);
+    }
     transpose_square(square);
 #pragma GCC unroll 16
     for (int i = 0; i < kLanes; ++i) {
