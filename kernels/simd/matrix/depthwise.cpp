@@ -93,7 +93,7 @@ class TileWalk {
 
   MINIRT_INLINE void add_lines(Sums& sums, int64_t channel, int64_t offset) const {
     // With a load of its own for each input, the hardware learns that load's stride.
-    constexpr int kUnrolledLines = kForm.is_whole || kForm.taps == 5 ? kForm.taps : 1;
+    constexpr int kUnrolledLines = kForm.is_whole || (kForm.taps == 5 && kForm.pixels == kTilePixels) ? kForm.taps : 1;
     for (const TapLine* line = run_.lines; line != lines_end_;) {
 #pragma GCC unroll 5
       for (int unrolled = 0; unrolled < kUnrolledLines; ++unrolled) {
@@ -165,6 +165,13 @@ RunKernel three_tap_kernel(const ConvParams& params, int64_t count) {
   return convolve_run<TileForm{3, kStride, kTilePixels, true}>;
 }
 
+// Dilation leaves short runs. Smaller tiles share fewer loads, so they must save a fifth of the pixels computed.
+RunKernel five_tap_kernel(int64_t count) {
+  constexpr int kSmallTile = 5;
+  const bool saves = 5 * round_up(count, kSmallTile) < 4 * round_up(count, kTilePixels);
+  return saves ? convolve_run<TileForm{5, 1, kSmallTile}> : convolve_run<TileForm{5, 1}>;
+}
+
 // With a stride of 1, pixels that are one dilation apart share their inputs as neighbours do without dilation.
 bool slides(const ConvParams& params) {
   const WindowAxis& width = params.window.width;
@@ -179,7 +186,7 @@ RunKernel kernel_for(const LineRun& run) {
   if (!slides(run.params)) return convolve_run<TileForm{1, 1}>;
   const bool strides = width.stride == 2;
   if (width.kernel == 3) return (strides ? three_tap_kernel<2> : three_tap_kernel<1>)(run.params, run.count);
-  if (width.kernel == 5) return strides ? convolve_run<TileForm{5, 2}> : convolve_run<TileForm{5, 1}>;
+  if (width.kernel == 5) return strides ? convolve_run<TileForm{5, 2}> : five_tap_kernel(run.count);
   return convolve_run<TileForm{7, 1}>;
 }
 
