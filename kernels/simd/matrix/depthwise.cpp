@@ -92,7 +92,8 @@ class TileWalk {
   }
 
   MINIRT_INLINE void add_lines(Sums& sums, int64_t channel, int64_t offset) const {
-    // With a load of its own for each input, the hardware learns that load's stride.
+    // With a load of its own for each input, the hardware learns that load's stride. Small five-tap tiles gain too
+    // little from that to pay for its code.
     constexpr int kUnrolledLines = kForm.is_whole || (kForm.taps == 5 && kForm.pixels == kTilePixels) ? kForm.taps : 1;
     for (const TapLine* line = run_.lines; line != lines_end_;) {
 #pragma GCC unroll 5
