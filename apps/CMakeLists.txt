@@ -1,10 +1,10 @@
 # The command line and the examples.
 
-# All of the command, main() included. It sees the public headers only, and leaves the choice of library open.
+# All of the command, main() included. Of the library, it sees the public headers and graph/platform only.
 minirt_find_sources(sources minirt/*.cpp minirt/*.c)
 add_library(minirt_commands OBJECT ${sources})
 target_include_directories(minirt_commands PRIVATE minirt ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(minirt_commands PRIVATE CLI11::CLI11)
+target_link_libraries(minirt_commands PRIVATE minirt_platform CLI11::CLI11)
 target_include_directories(minirt_commands SYSTEM PRIVATE ${MINIRT_STB_FOLDER})
 minirt_set_warnings(minirt_commands)
 minirt_compile_by_folder(minirt_commands)

@@ -55,6 +55,20 @@ function(minirt_add_part name)
   set_property(GLOBAL APPEND PROPERTY MINIRT_PARTS ${name})
 endfunction()
 
+# Narrows a part's include path from the calling folder to these subfolders of it, which keep their names: "ROOM/FILE.h".
+function(minirt_confine target)
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/rooms/${target})
+  file(MAKE_DIRECTORY ${root})
+  foreach(room ${ARGN})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${room} ${root}/${room} SYMBOLIC)
+  endforeach()
+  foreach(property INCLUDE_DIRECTORIES INTERFACE_INCLUDE_DIRECTORIES)
+    get_target_property(folders ${target} ${property})
+    list(REMOVE_ITEM folders ${CMAKE_CURRENT_SOURCE_DIR})
+    set_property(TARGET ${target} PROPERTY ${property} ${root} ${folders})
+  endforeach()
+endfunction()
+
 # For code that runs once for each model or plan, where size matters more than speed.
 function(minirt_optimize_for_size target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)

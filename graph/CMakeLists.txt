@@ -1,6 +1,11 @@
 minirt_find_sources(sources *.cpp)
+minirt_find_sources(platform_sources platform/*.cpp)
 minirt_find_sources(onnx_sources onnx/*.cpp)
-list(REMOVE_ITEM sources ${onnx_sources})
+list(REMOVE_ITEM sources ${platform_sources} ${onnx_sources})
+
+minirt_add_part(minirt_platform ${platform_sources})
+minirt_optimize_for_size(minirt_platform)
+minirt_confine(minirt_platform platform)
 
 minirt_add_part(minirt_graph ${sources})
 minirt_optimize_for_size(minirt_graph)

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "draw/labels.h"
-#include "ir/text.h"
+#include "ir/failure.h"
 
 namespace minirt::draw {
 namespace {

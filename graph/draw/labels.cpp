@@ -5,29 +5,13 @@
 
 #include "ir/declarations.h"
 #include "ir/dtype.h"
+#include "platform/utf8.h"
 
 namespace minirt::draw {
 namespace {
 
 constexpr std::size_t kLongestText = 90;
 constexpr std::size_t kLongestList = 8;
-
-/// The bytes in the printable UTF-8 character that `text` starts with, or 0.
-std::size_t character_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
-  if (byte(0) < 0x80U) return byte(0) >= ' ' && byte(0) != 0x7fU ? 1 : 0;
-  if (byte(0) < 0xc2U || byte(0) > 0xf4U) return 0;
-  const std::size_t length = byte(0) < 0xe0U ? 2 : (byte(0) < 0xf0U ? 3 : 4);
-  unsigned code = byte(0) & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0U) != 0x80U) return 0;
-    code = code << 6U | (byte(i) & 0x3fU);
-  }
-  const unsigned least = length == 2 ? 0xa0U : (length == 3 ? 0x800U : 0x10000U);
-  const bool is_reserved = (code >= 0xd800U && code < 0xe000U) || (code & 0xfffeU) == 0xfffeU || code > 0x10ffffU;
-  const bool steers_text = (code >= 0x2028U && code <= 0x202eU) || (code >= 0x2066U && code <= 0x2069U);
-  return code >= least && !is_reserved && !steers_text ? length : 0;
-}
 
 void append_escaped(std::string_view character, std::string& label) {
   if (character == "\\") {
@@ -71,7 +55,7 @@ std::string value_text(const ir::Attribute& attribute) {
 std::string escaped(std::string_view text) {
   std::vector<std::string_view> characters;
   while (!text.empty()) {
-    const std::size_t length = character_length(text);
+    const std::size_t length = platform::printable_length(text);
     characters.push_back(length > 0 ? text.substr(0, length) : "?");
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }

@@ -1,47 +1,24 @@
-// The one exception type inside the library. It becomes an Error at the API, plugin and worker-thread boundaries.
+// How code that handles models words its messages, and refuses a model.
 #pragma once
 
-#include <exception>
-#include <initializer_list>
-#include <string>
-#include <string_view>
-#include <utility>
-
-#include "ir/text.h"
-#include "minirt/error.hpp"
+#include "platform/failure.h"
+#include "platform/text.h"
 
 namespace minirt::ir {
 
-class Failure : public std::exception {
- public:
-  explicit Failure(Error error) : error_(std::move(error)) {}
-
-  const Error& error() const noexcept { return error_; }
-  const char* what() const noexcept override { return error_.message.c_str(); }
-
- private:
-  Error error_;
-};
-
-[[noreturn]] void throw_failure(ErrorCode code, std::initializer_list<TextPiece> message);
-
-template <typename... Pieces>
-[[noreturn]] void fail(ErrorCode code, const Pieces&... message) {
-  throw_failure(code, {TextPiece(message)...});
-}
+using platform::current_error;
+using platform::describe_bytes;
+using platform::fail;
+using platform::Failure;
+using platform::rethrow_within;
+using platform::text;
 
 /// Fails with ErrorCode::InvalidModel. The message states the cause; callers further up add the node and the file.
 template <typename... Pieces>
 void require(bool condition, const Pieces&... message) {
   if (!condition) [[unlikely]] {
-    throw_failure(ErrorCode::InvalidModel, {TextPiece(message)...});
+    platform::throw_failure(ErrorCode::InvalidModel, {platform::TextPiece(message)...});
   }
 }
-
-/// Inside a catch block: the exception being handled, whatever its type. std::bad_alloc is OutOfMemory.
-Error current_error();
-
-/// Inside a catch block: throws the exception being handled as a Failure that reads "`place`: cause".
-[[noreturn]] void rethrow_within(std::string_view place);
 
 }  // namespace minirt::ir

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "ir/failure.h"
-#include "ir/machine_memory.h"
+#include "platform/machine_memory.h"
 
 namespace minirt::ir {
 namespace {
@@ -92,7 +92,7 @@ class MemoryBudget {
  public:
   MemoryBudget(std::shared_ptr<Allocator> allocator, std::size_t limit)
       : allocator_(allocator ? std::move(allocator) : std::make_shared<HeapAllocator>()),
-        limit_(limit > 0 ? limit : machine_memory()) {}
+        limit_(limit > 0 ? limit : platform::machine_memory()) {}
 
   std::size_t limit() const { return limit_; }
 

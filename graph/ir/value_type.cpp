@@ -1,6 +1,6 @@
 #include "ir/value_type.h"
 
-#include "ir/text.h"
+#include "ir/failure.h"
 
 namespace minirt::ir {
 namespace {

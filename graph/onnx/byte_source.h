@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/files.h"
+#include "platform/files.h"
 
 namespace minirt::onnx {
 
@@ -23,7 +23,7 @@ struct ByteRange {
 class ByteSource {
  public:
   explicit ByteSource(std::string_view bytes) : size_(bytes.size()), window_(bytes) {}
-  explicit ByteSource(const ir::InputFile& file) : file_(&file), size_(file.size()) {}
+  explicit ByteSource(const platform::InputFile& file) : file_(&file), size_(file.size()) {}
   ByteSource(const ByteSource&) = delete;
   ByteSource& operator=(const ByteSource&) = delete;
 
@@ -38,7 +38,7 @@ class ByteSource {
   bool window_holds(std::uint64_t offset, std::uint64_t count) const;
   void require_within(std::uint64_t offset, std::uint64_t count) const;
 
-  const ir::InputFile* file_ = nullptr;
+  const platform::InputFile* file_ = nullptr;
   std::uint64_t size_;
   std::string buffer_;
   std::string_view window_;

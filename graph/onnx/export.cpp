@@ -16,7 +16,7 @@ namespace {
 /// Lets protobuf serialize straight into a file. No exception may pass through protobuf, so it keeps the error.
 class FileStream final : public google::protobuf::io::CopyingOutputStream {
  public:
-  explicit FileStream(const ir::OutputFile& file) : file_(file) {}
+  explicit FileStream(const platform::OutputFile& file) : file_(file) {}
 
   bool Write(const void* data, int size) override {
     try {
@@ -31,10 +31,10 @@ class FileStream final : public google::protobuf::io::CopyingOutputStream {
   Error error{ErrorCode::Internal, "the model could not be serialized"};
 
  private:
-  const ir::OutputFile& file_;
+  const platform::OutputFile& file_;
 };
 
-void write_message(const proto::ModelProto& message, const ir::OutputFile& file) {
+void write_message(const proto::ModelProto& message, const platform::OutputFile& file) {
   require_serializable(message);
   FileStream stream(file);
   google::protobuf::io::CopyingOutputStreamAdaptor adaptor(&stream, 1 << 20);
@@ -93,8 +93,8 @@ void export_file(const ir::Model& model, const std::string& path) {
   write_model(model, tensors, message);
   const bool fits = message.ByteSizeLong() + tensors.pending_bytes() <= kLargestMessage;
 
-  ir::OutputFile file(path);
-  std::optional<ir::OutputFile> data_file;
+  platform::OutputFile file(path);
+  std::optional<platform::OutputFile> data_file;
   if ((model.has_external_data || !fits) && tensors.has_large_tensors() && file.is_regular()) {
     const std::string location = path.substr(path.rfind('/') + 1) + ".data";
     try {

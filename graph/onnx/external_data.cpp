@@ -28,7 +28,7 @@ std::optional<std::uint64_t> find_number(const proto::TensorProto& tensor, std::
 }
 
 bool is_within(const std::string& resolved_path, const std::string& folder) {
-  const std::string root = ir::resolve_path(folder);
+  const std::string root = platform::resolve_path(folder);
   return !root.empty() && resolved_path.starts_with(root == "/" ? root : root + "/");
 }
 
@@ -45,7 +45,7 @@ std::string ExternalData::checked_path(const std::string& location) const {
     ir::fail(ErrorCode::InvalidArgument, "external data file '", location,
              "' cannot be found for a model in memory unless its folder is given");
   }
-  std::string path = ir::resolve_path(ir::text(folders_.front(), "/", location));
+  std::string path = platform::resolve_path(ir::text(folders_.front(), "/", location));
   // A missing file outside gets the same message as one that exists, so a model cannot probe for files.
   const bool is_inside = path.empty() ? ir::text("/", location, "/").find("/../") == std::string::npos
                                       : std::any_of(folders_.begin(), folders_.end(),

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "ir/files.h"
 #include "onnx/byte_source.h"
 #include "onnx/schema.h"
+#include "platform/files.h"
 
 namespace minirt::onnx {
 
@@ -35,7 +35,7 @@ class ExternalData {
   std::vector<std::string> folders_;
   // Only the latest file stays open, since a model may have one for each tensor.
   std::string location_;
-  std::optional<ir::InputFile> file_;
+  std::optional<platform::InputFile> file_;
   std::optional<ByteSource> source_;
 };
 

@@ -109,7 +109,7 @@ std::vector<std::string> stated_folders(const ImportOptions& options) {
 }  // namespace
 
 ir::Model import_file(const std::string& path, const ImportOptions& options) {
-  const ir::InputFile file(path);
+  const platform::InputFile file(path);
   if (!file.is_regular()) {
     const std::string contents = file.read_all();
     return import_bytes(std::as_bytes(std::span(contents)), options);
@@ -118,7 +118,7 @@ ir::Model import_file(const std::string& path, const ImportOptions& options) {
   if (folders.empty()) {
     folders.push_back(folder_of(path));
     // Download caches link a model and its data alike into one store, which is then the model's real folder.
-    if (const std::string real = ir::resolve_path(path); !real.empty()) folders.push_back(folder_of(real));
+    if (const std::string real = platform::resolve_path(path); !real.empty()) folders.push_back(folder_of(real));
   }
   ByteSource source(file);
   return import_from(source, std::move(folders));

@@ -1,6 +1,6 @@
 #include "onnx/name_scopes.h"
 
-#include "ir/text.h"
+#include "ir/failure.h"
 
 namespace minirt::onnx {
 

@@ -51,7 +51,7 @@ void TensorStore::place_inside() {
   entries_.clear();
 }
 
-void TensorStore::place_outside(const ir::OutputFile& file, const std::string& location) {
+void TensorStore::place_outside(const platform::OutputFile& file, const std::string& location) {
   std::vector<Entry> small;
   std::uint64_t offset = 0;
   for (const Entry& entry : entries_) {

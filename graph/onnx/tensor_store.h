@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/files.h"
 #include "ir/tensor.h"
 #include "onnx/schema.h"
+#include "platform/files.h"
 
 namespace minirt::onnx {
 
@@ -26,7 +26,7 @@ class TensorStore {
 
   void place_inside();
   /// Writes the large tensors to `file`, which the model finds at `location`, and puts the rest inside.
-  void place_outside(const ir::OutputFile& file, const std::string& location);
+  void place_outside(const platform::OutputFile& file, const std::string& location);
 
  private:
   struct Entry {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 
 namespace minirt::passes {
 namespace {

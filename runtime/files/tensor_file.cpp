@@ -10,8 +10,8 @@
 #include "files/bytes.h"
 #include "files/npy.h"
 #include "files/zip.h"
-#include "ir/files.h"
 #include "onnx/tensor_file.h"
+#include "platform/files.h"
 
 namespace minirt {
 namespace {
@@ -97,7 +97,7 @@ std::string serialize(const std::vector<NamedTensor>& tensors, std::string_view 
 }  // namespace
 
 Result<std::vector<NamedTensor>> read_tensors(const std::string& path) {
-  return guarded(path, [&] { return parse(ir::read_file(path), path); });
+  return guarded(path, [&] { return parse(platform::read_file(path), path); });
 }
 
 Result<std::vector<NamedTensor>> read_tensors_from_memory(const void* data, std::size_t size) {
@@ -106,18 +106,18 @@ Result<std::vector<NamedTensor>> read_tensors_from_memory(const void* data, std:
 
 Result<Tensor> read_tensor(const std::string& path) {
   return guarded(path, [&] {
-    const std::vector<NamedTensor> tensors = parse(ir::read_file(path), path);
+    const std::vector<NamedTensor> tensors = parse(platform::read_file(path), path);
     if (tensors.size() != 1) fail_on_file("it holds ", tensors.size(), " tensors where one is expected");
     return tensors[0].tensor;
   });
 }
 
 Status write_tensors(const std::string& path, const std::vector<NamedTensor>& tensors) {
-  return guarded(path, [&] { ir::write_file_atomically(path, serialize(tensors, path)); });
+  return guarded(path, [&] { platform::write_file_atomically(path, serialize(tensors, path)); });
 }
 
 Status write_tensor(const std::string& path, const Tensor& tensor) {
-  return guarded(path, [&] { ir::write_file_atomically(path, serialize({{"", tensor}}, path)); });
+  return guarded(path, [&] { platform::write_file_atomically(path, serialize({{"", tensor}}, path)); });
 }
 
 }  // namespace minirt

@@ -1,6 +1,6 @@
 #include "ops/selection.h"
 
-#include "ir/text.h"
+#include "ir/failure.h"
 
 namespace minirt::runtime {
 namespace {

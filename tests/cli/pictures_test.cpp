@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(Workspace, "-o x.png scales by the type and the values, and sa
   check_fails({"run", "m.onnx", "x.npy", "-o", "out.PNG"}, 1, "'y' float32[1,10] is not shaped like a picture");
   CHECK(read_text("out.PNG") == before);
   save_tensor("x.npy", "float32[2,2]{0}");
-  check_fails({"run", "m.onnx", "x.npy", "-o", "absent/out.png"}, 1, "absent/out.png: cannot create the file");
+  check_fails({"run", "m.onnx", "x.npy", "-o", "absent/out.png"}, 1, "absent/out.png: cannot write the file");
 }
 
 }  // namespace

@@ -12,9 +12,9 @@
 #include <filesystem>
 
 #include "api/internals.h"
-#include "ir/files.h"
 #include "minirt/tensor_file.hpp"
 #include "onnx/export.h"
+#include "platform/files.h"
 
 namespace minirt::test {
 namespace {
@@ -46,7 +46,9 @@ Workspace::~Workspace() {
   fs::remove_all(folder_, ignored);
 }
 
-void save_text(const std::string& path, std::string_view text) { ir::write_file_atomically(with_folders(path), text); }
+void save_text(const std::string& path, std::string_view text) {
+  platform::write_file_atomically(with_folders(path), text);
+}
 
 void save_model(const std::string& path, const ir::Model& model) { save_text(path, onnx::export_bytes(model)); }
 
@@ -56,7 +58,7 @@ void save_tensor(const std::string& path, std::string_view literal, const std::s
   REQUIRE(write_tensors(with_folders(path), {{name, Internals::to_public(parse_tensor(literal))}}).ok());
 }
 
-std::string read_text(const std::string& path) { return ir::read_file(path); }
+std::string read_text(const std::string& path) { return platform::read_file(path); }
 
 Words files_in(const std::string& folder) {
   Words names;

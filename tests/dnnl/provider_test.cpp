@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

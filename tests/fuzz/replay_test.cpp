@@ -5,7 +5,7 @@
 #include <string>
 
 #include "fuzz/targets.h"
-#include "ir/files.h"
+#include "platform/files.h"
 
 namespace minirt::fuzz {
 namespace {
@@ -14,7 +14,7 @@ void replay(const std::string& folder, void (*target)(std::string_view)) {
   int count = 0;
   for (const auto& file : std::filesystem::directory_iterator("inputs/" + folder)) {
     INFO(file.path().string());
-    CHECK_NOTHROW(target(ir::read_file(file.path())));
+    CHECK_NOTHROW(target(platform::read_file(file.path())));
     ++count;
   }
   CHECK(count > 0);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/text_scanner.h"
 
 namespace minirt::test {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "ir/failure.h"
-#include "ir/files.h"
+#include "platform/files.h"
 
 namespace minirt::test {
 
@@ -23,7 +23,7 @@ ScratchFolder::~ScratchFolder() {
 std::string ScratchFolder::operator/(std::string_view name) const { return ir::text(path_, "/", name); }
 
 std::string ScratchFolder::write(std::string_view name, std::string_view bytes) const {
-  ir::write_file_atomically(*this / name, bytes);
+  platform::write_file_atomically(*this / name, bytes);
   return *this / name;
 }
 

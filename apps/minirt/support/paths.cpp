@@ -1,8 +1,6 @@
 // The one file that uses <filesystem>.
 #include "support/paths.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -11,6 +9,8 @@
 #include <memory>
 #include <set>
 
+#include "platform/failure.h"
+#include "platform/files.h"
 #include "support/failure.h"
 #include "support/text.h"
 
@@ -29,17 +29,6 @@ void check_path(const std::string& path, const char* action, std::error_code err
 }
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
-
-/// Errors name the file as `path`.
-void write_file(const std::string& target, const char* mode, std::string_view text, const std::string& path) {
-  const File file(std::fopen(target.c_str(), mode));
-  if (!file) check_path(path, "create the file", last_error());
-  if (std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() || std::fflush(file.get()) != 0) {
-    const std::error_code error = last_error();
-    if (is_regular_file(target)) std::remove(target.c_str());
-    check_path(path, "write the file", error);
-  }
-}
 
 std::string safe_file_name(std::string_view name) {
   constexpr std::size_t kLongest = 200;  // Leaves room for a number and an extension in 255 bytes.
@@ -131,20 +120,22 @@ std::string read_file(const std::string& path, std::size_t most) {
   return text;
 }
 
-void create_file(const std::string& path, std::string_view text) { write_file(path, "wbx", text, path); }
+void create_file(const std::string& path, std::string_view text) {
+  if (!File(std::fopen(path.c_str(), "wbx"))) check_path(path, "create the file", last_error());
+  try {
+    replace_file(path, text);
+  } catch (...) {
+    std::remove(path.c_str());
+    throw;
+  }
+}
 
 void replace_file(const std::string& path, std::string_view text) {
-  const bool exists = path_exists(path);
-  if (exists && !is_regular_file(path)) return write_file(path, "wb", text, path);
-  if (exists && access(path.c_str(), W_OK) != 0) check_path(path, "write the file", last_error());
-  const fs::path target = exists ? fs::canonical(path) : fs::path(path);
-  const fs::path temporary = target.parent_path() / format(".minirt-%d.tmp", getpid());
-  write_file(temporary, "wbx", text, path);
-  std::error_code error;
-  if (exists) fs::permissions(temporary, fs::status(target).permissions(), error);
-  fs::rename(temporary, target, error);
-  if (error) std::remove(temporary.c_str());
-  check_path(path, "write the file", error);
+  try {
+    platform::write_file_atomically(path, text);
+  } catch (const platform::Failure& failure) {
+    fail(path + ": " + failure.what());
+  }
 }
 
 std::vector<std::string> safe_file_names(const std::vector<std::string>& names) {

@@ -12,19 +12,6 @@
 namespace minirt::cli {
 namespace {
 
-/// Whether a terminal would act on this character instead of showing it.
-bool is_control(std::string_view character) {
-  const auto between = [&](std::string_view first, std::string_view last) {
-    return character >= first && character <= last;
-  };
-  const auto is_direction_mark = [&] {  // U+2028 to U+202E, and U+2066 to U+2069.
-    const auto last = static_cast<unsigned char>(character.back());
-    return (character.starts_with("\xe2\x80") && last >= 0xa8 && last <= 0xae) ||
-           (character.starts_with("\xe2\x81") && last >= 0xa6 && last <= 0xa9);
-  };
-  return character < " " || between("\x7f", "\xc2\x9f") || is_direction_mark();
-}
-
 template <typename T>
 std::optional<T> parse_whole(std::string_view text) {
   T value{};
@@ -35,28 +22,11 @@ std::optional<T> parse_whole(std::string_view text) {
 
 }  // namespace
 
-std::size_t utf8_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return 1;
-  const std::size_t length = first >= 0xf0 ? 4 : (first >= 0xe0 ? 3 : 2);
-  if (first < 0xc2 || first > 0xf4 || text.size() < length) return 0;
-  std::uint32_t code = first & (0x7fU >> length);
-  for (const unsigned char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0U) != 0x80) return 0;
-    code = (code << 6U) | (byte & 0x3fU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return overlong || surrogate || code > 0x10ffff ? 0 : length;
-}
-
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
-    if (length == 0 || is_control(character)) {
+    const std::string_view character = text.substr(0, std::max<std::size_t>(utf8_length(text), 1));
+    if (platform::printable_length(character) == 0) {
       for (const unsigned char byte : character) shown += format("\\x%02x", byte);
     } else {
       shown += character;

@@ -8,10 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "platform/utf8.h"
+
 namespace minirt::cli {
 
-/// The bytes in the character that `text` starts with, or 0 if that is not valid UTF-8.
-std::size_t utf8_length(std::string_view text);
+using platform::utf8_length;
 
 /// Control characters, marks that reverse the writing direction, and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);

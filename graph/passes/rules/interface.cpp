@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "passes/names.h"
 #include "passes/rules/rules.h"
 

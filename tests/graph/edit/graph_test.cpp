@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "graphs.h"
-#include "ir/files.h"
+#include "platform/files.h"
 #include "support/scratch.h"
 
 namespace minirt::test {
@@ -116,13 +116,13 @@ TEST_CASE("an invalid graph is not saved, and failures name the file") {
   const ScratchFolder folder;
   const std::string path = folder / "m.onnx";
   ok(open_graph(kMinMax).save(path));
-  const std::string before = ir::read_file(path);
+  const std::string before = platform::read_file(path);
   Result<Graph> graph = Graph::load(path);
   ok(graph);
   check_error(graph->save(folder / "no/out.onnx"), "no/out.onnx: cannot write");
   ok(graph->retype("y", {"Mul"}));
   check_error(graph->save(path), "m.onnx: node 'y' (Mul)");
-  CHECK(ir::read_file(path) == before);
+  CHECK(platform::read_file(path) == before);
   check_error(Graph::load(folder / "absent.onnx"), "absent.onnx: cannot open");
 }
 

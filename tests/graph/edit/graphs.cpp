@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "onnx/export.h"
 #include "support/run.h"
 #include "support/scratch.h"

@@ -1,7 +1,7 @@
 // The edges, the order and the copies of graphs.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/graph_text.h"
 #include "support/numbers.h"
 #include "support/scratch.h"

@@ -1,16 +1,12 @@
-// Shapes, tensors, attributes, memory and files.
+// Shapes, tensors, attributes and memory.
 #include <doctest/doctest.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <csignal>
 #include <cstring>
 
 #include "ir/attributes.h"
 #include "ir/declarations.h"
 #include "ir/failure.h"
-#include "ir/files.h"
 #include "support/graph_text.h"
 #include "support/scratch.h"
 
@@ -98,35 +94,6 @@ TEST_CASE("blocks of every size are aligned, and count against the limit until t
   }
   CHECK(allocate_block(5'000'000).get() != nullptr);
   check_fails([] { allocate_block(SIZE_MAX); }, "out of memory");
-}
-
-TEST_CASE("a failed write leaves the old file whole, and nothing beside it") {
-  const test::ScratchFolder folder;
-  const std::string path = folder.write("file", "old");
-  rlimit before{};
-  getrlimit(RLIMIT_FSIZE, &before);
-  const rlimit small{10, before.rlim_max};
-  std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  std::string message;
-  try {
-    write_file_atomically(path, std::string(100, 'x'));
-  } catch (const Failure& failure) {
-    message = failure.what();
-  }
-  setrlimit(RLIMIT_FSIZE, &before);
-  test::check_mentions(message, "cannot write");
-  CHECK(read_file(path) == "old");
-  CHECK(folder.listing() == "file");
-}
-
-TEST_CASE("a write follows a link, and a folder is not a file") {
-  const test::ScratchFolder folder;
-  REQUIRE(symlink(folder.write("file", "old").c_str(), (folder / "link").c_str()) == 0);
-  write_file_atomically(folder / "link", "new");
-  CHECK(read_file(folder / "file") == "new");
-  check_fails([&] { read_file(folder.path()); }, "directory");
-  check_fails([&] { write_file_atomically(folder / "no/file", ""); }, "No such file");
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 
 #include <doctest/doctest.h>
 
-#include "ir/files.h"
 #include "messages.h"
+#include "platform/files.h"
 #include "support/graph_text.h"
 #include "support/scratch.h"
 
@@ -123,7 +123,7 @@ TEST_CASE("external data stays external, also when a model replaces itself") {
   onnx::export_file(original, folder / "m.onnx");
   onnx::export_file(onnx::import_file(folder / "m.onnx"), folder / "m.onnx");
   CHECK(folder.listing() == "m.onnx m.onnx.data");
-  CHECK(ir::read_file(folder / "m.onnx").size() < 1000);
+  CHECK(platform::read_file(folder / "m.onnx").size() < 1000);
   const ir::Model again = onnx::import_file(folder / "m.onnx");
   for (std::size_t i = 0; i < 3; ++i) {
     CHECK(*again.graph->outputs()[i]->initializer == *original.graph->outputs()[i]->initializer);

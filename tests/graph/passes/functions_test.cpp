@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "checks.h"
-#include "ir/text.h"
+#include "ir/failure.h"
 
 namespace minirt::test {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "ir/failure.h"
 #include "ir/shape.h"
-#include "ir/text.h"
 #include "support/numbers.h"
 
 namespace minirt::test {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 #include "support/scratch.h"
 

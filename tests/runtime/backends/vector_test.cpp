@@ -1,7 +1,7 @@
 // How the SIMD back end cuts copies, elementwise work and reductions into kernel calls and among threads.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

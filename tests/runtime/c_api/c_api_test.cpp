@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "minirt/minirt.h"
 #include "minirt/plugin.h"
 #include "onnx/export.h"

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "api/internals.h"
-#include "ir/files.h"
+#include "platform/files.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -143,7 +143,7 @@ TEST_CASE("every type and shape comes back from every format") {
                              "uint16[1]{65535}", "uint32[1]{4294967295}", "uint64[1]{1}", "bool[2]{1,0}"}) {
       INFO(file.path, " ", std::string(text));
       REQUIRE(write_tensor(file.path, literal(text)).ok());
-      check_reads(ir::read_file(file.path), text);
+      check_reads(platform::read_file(file.path), text);
     }
   }
 }
@@ -152,7 +152,8 @@ TEST_CASE(".npy is written as NumPy writes it, with bfloat16 as float32") {
   const TemporaryFile file(".npy");
   REQUIRE(write_tensor(file.path, literal("bfloat16[1]{1.5}")).ok());
   const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }";
-  CHECK(ir::read_file(file.path) == npy_with_header(header + std::string(117 - header.size(), ' ') + "\n", "0000c03f"));
+  CHECK(platform::read_file(file.path) ==
+        npy_with_header(header + std::string(117 - header.size(), ' ') + "\n", "0000c03f"));
 }
 
 TEST_CASE("a write that fails leaves the old file") {

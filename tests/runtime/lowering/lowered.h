@@ -1,7 +1,7 @@
 // Lowers graphs that are written as text, and names what is left of them.
 #pragma once
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "lowering/lower.h"
 #include "passes/simplify.h"
 #include "plan/program.h"

@@ -1,7 +1,7 @@
 // Attention, RotaryEmbedding and the losses. Long lists of results come from ONNX's reference implementation.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

@@ -1,7 +1,7 @@
 // Conv and ConvTranspose: sizes and pads, fused operands, and refusals.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

@@ -1,7 +1,7 @@
 // MatMul, Gemm, Einsum and Det.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/alike.h"
 #include "support/run.h"
 

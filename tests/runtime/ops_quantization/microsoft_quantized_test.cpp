@@ -3,7 +3,7 @@
 // Scales are powers of two, so that the float arithmetic is exact too.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/alike.h"
 #include "support/run.h"
 

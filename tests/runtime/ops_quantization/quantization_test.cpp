@@ -1,7 +1,7 @@
 // The quantization operators. Long lists of results come from ONNX's reference implementation.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

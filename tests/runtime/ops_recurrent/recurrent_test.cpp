@@ -1,7 +1,7 @@
 // The recurrent operators. Long lists of results come from ONNX Runtime, or ONNX's reference implementation.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/alike.h"
 #include "support/run.h"
 

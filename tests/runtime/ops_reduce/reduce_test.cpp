@@ -1,7 +1,7 @@
 // The Reduce operators, ArgMax, ArgMin and the softmax family.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

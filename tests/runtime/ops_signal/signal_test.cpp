@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/alike.h"
 #include "support/run.h"
 

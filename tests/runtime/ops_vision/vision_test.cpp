@@ -1,7 +1,7 @@
 // Sampling, region pooling, suppression, DeformConv and Col2Im. Long lists of results come from ONNX Runtime.
 #include <doctest/doctest.h>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/alike.h"
 #include "support/run.h"
 

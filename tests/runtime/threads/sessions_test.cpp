@@ -6,7 +6,7 @@
 #include <atomic>
 #include <thread>
 
-#include "ir/text.h"
+#include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {

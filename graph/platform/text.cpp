@@ -1,9 +1,9 @@
-#include "ir/text.h"
+#include "platform/text.h"
 
 #include <array>
 #include <cstdio>
 
-namespace minirt::ir {
+namespace minirt::platform {
 namespace {
 
 std::string format_real(const char* format, double number) {
@@ -49,4 +49,4 @@ std::string describe_bytes(double bytes) {
   return text(format_real(unit == 0 ? "%.0f" : "%.1f", bytes), " ", kUnits[unit]);
 }
 
-}  // namespace minirt::ir
+}  // namespace minirt::platform

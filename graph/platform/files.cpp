@@ -1,4 +1,4 @@
-#include "ir/files.h"
+#include "platform/files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -12,9 +12,9 @@
 #include <system_error>
 #include <utility>
 
-#include "ir/failure.h"
+#include "platform/failure.h"
 
-namespace minirt::ir {
+namespace minirt::platform {
 namespace {
 
 /// No model or tensor file that is read whole can be larger, so an endless device stops here.
@@ -127,4 +127,4 @@ std::string resolve_path(const std::string& path) {
   return resolved ? resolved.get() : "";
 }
 
-}  // namespace minirt::ir
+}  // namespace minirt::platform

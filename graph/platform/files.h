@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace minirt::ir {
+namespace minirt::platform {
 
 class InputFile {
  public:
@@ -59,4 +59,4 @@ void write_file_atomically(const std::string& path, std::string_view bytes);
 /// The absolute path with every link resolved, or "" if there is no such file.
 std::string resolve_path(const std::string& path);
 
-}  // namespace minirt::ir
+}  // namespace minirt::platform

@@ -1,9 +1,9 @@
-#include "ir/failure.h"
+#include "platform/failure.h"
 
 #include <new>
 #include <stdexcept>
 
-namespace minirt::ir {
+namespace minirt::platform {
 
 namespace {
 
@@ -46,4 +46,4 @@ void rethrow_within(std::string_view place) {
   fail(cause.code, place, ": ", cause.message);
 }
 
-}  // namespace minirt::ir
+}  // namespace minirt::platform

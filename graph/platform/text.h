@@ -10,7 +10,7 @@
 
 #include "minirt/dtype.hpp"
 
-namespace minirt::ir {
+namespace minirt::platform {
 
 /// One part of a message. It only refers to its text, and is formatted when the message is needed.
 class TextPiece {
@@ -51,4 +51,4 @@ std::string text(const Pieces&... pieces) {
 /// "512 B", "3.2 MB", "4.0 TB".
 std::string describe_bytes(double bytes);
 
-}  // namespace minirt::ir
+}  // namespace minirt::platform

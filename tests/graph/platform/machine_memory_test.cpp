@@ -1,5 +1,5 @@
 // The default memory limit, from the files of control groups.
-#include "ir/machine_memory.h"
+#include "platform/machine_memory.h"
 
 #include <doctest/doctest.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include "ir/memory.h"
 #include "support/scratch.h"
 
-namespace minirt::ir {
+namespace minirt::platform {
 namespace {
 
 /// Stands for the root of the file system.
@@ -28,9 +28,9 @@ class MockSystem {
 std::size_t installed_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)); }
 
 TEST_CASE("a budget without a limit has the machine's") {
-  const auto budget = make_memory_budget(nullptr, 0);
-  const MemoryScope scope(budget);
-  CHECK(memory_limit() == machine_memory());
+  const auto budget = ir::make_memory_budget(nullptr, 0);
+  const ir::MemoryScope scope(budget);
+  CHECK(ir::memory_limit() == machine_memory());
 }
 
 TEST_CASE_FIXTURE(MockSystem, "without a lower limit a process can have all the RAM") {
@@ -69,4 +69,4 @@ TEST_CASE_FIXTURE(MockSystem, "the first version of control groups counts too") 
 }
 
 }  // namespace
-}  // namespace minirt::ir
+}  // namespace minirt::platform

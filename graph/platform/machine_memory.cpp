@@ -1,4 +1,4 @@
-#include "ir/machine_memory.h"
+#include "platform/machine_memory.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <string>
 
-#include "ir/text.h"
+#include "platform/text.h"
 
-namespace minirt::ir {
+namespace minirt::platform {
 namespace {
 
 /// Empty if it cannot be read. The kernel's files do not know their size, which InputFile relies on.
@@ -52,4 +52,4 @@ std::size_t machine_memory(std::string_view root) {
   return std::min({installed, version_1, version_2});
 }
 
-}  // namespace minirt::ir
+}  // namespace minirt::platform
