@@ -18,7 +18,7 @@ foreach(kernels RESIZE SOFTMAX NORMS)
   endif()
 endforeach()
 if(NOT families MATCHES "/quantization/")
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/lowering/lower.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/compile/lowering/lower.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
                APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_QUANTIZATION)
 endif()
 

@@ -2,12 +2,12 @@
 #include <utility>
 
 #include "api/graph_state.h"
+#include "api/libraries/custom_operators.h"
+#include "api/load/support.h"
 #include "draw/dot.h"
-#include "load/support.h"
 #include "onnx/export.h"
 #include "onnx/import.h"
 #include "passes/simplify.h"
-#include "plugins/custom_operators.h"
 
 namespace minirt {
 namespace {

@@ -5,12 +5,12 @@
 #include <string>
 
 #include "api/internals.h"
+#include "compile/semantics.h"
 #include "edit/editor.h"
 #include "ir/function_ref.h"
 #include "ir/memory.h"
 #include "minirt/graph.hpp"
 #include "ops/registry.h"
-#include "plan/semantics.h"
 
 namespace minirt {
 

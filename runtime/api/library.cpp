@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "backends/cpu_backend.h"
+#include "compile/lowering/lower.h"
+#include "core/selection.h"
 #include "ir/model.h"
-#include "lowering/lower.h"
 #include "ops/registry.h"
-#include "ops/selection.h"
 #include "passes/simplify.h"
 
 namespace minirt {

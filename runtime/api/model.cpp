@@ -1,7 +1,7 @@
 #include "minirt/model.hpp"
 
 #include "api/internals.h"
-#include "load/loaded_model.h"
+#include "api/load/loaded_model.h"
 #include "onnx/import.h"
 
 namespace minirt {

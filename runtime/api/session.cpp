@@ -6,10 +6,10 @@
 #include <map>
 
 #include "api/internals.h"
+#include "api/load/interface.h"
+#include "api/load/loaded_model.h"
 #include "api/output_buffers.h"
-#include "load/interface.h"
-#include "load/loaded_model.h"
-#include "plan/runner.h"
+#include "execute/runner.h"
 
 namespace minirt {
 namespace {

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
+#include "core/operand.h"
 #include "params/elementwise.h"
 #include "params/reduction.h"
 #include "params/window.h"
-#include "plan/operand.h"
 
 namespace minirt::runtime {
 

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
+#include "core/threads/thread_pool.h"
 #include "params/block.h"
 #include "params/loop_nest.h"
 #include "reference/loops.h"
-#include "threads/thread_pool.h"
 
 namespace minirt::runtime {
 

@@ -1,9 +1,9 @@
 // The operands of Backend::convert_quantized().
 #pragma once
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
+#include "core/operand.h"
 #include "params/quantization.h"
-#include "plan/operand.h"
 
 namespace minirt::runtime {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "ops/selection.h"
+#include "core/selection.h"
 
 namespace minirt::runtime {
 

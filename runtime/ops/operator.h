@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "ir_names.h"
-#include "ops/contexts.h"
+#include "core/contexts.h"
+#include "core/ir_names.h"
 #include "params/elementwise.h"
 
 namespace minirt::ir {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/selection.h"
 #include "ir/graph.h"
-#include "ops/selection.h"
 
 namespace minirt::runtime {
 

@@ -9,6 +9,9 @@
 
 namespace minirt::runtime {
 
+/// Stands for "whichever domain has it" when a `Plugin` node's name is looked up among the custom operators.
+inline constexpr std::string_view kPluginNameDomain = "minirt.private.plugin";
+
 /// The user's own operators. A `Plugin` node's name is looked up in the standard domain.
 class CustomOperators {
  public:

@@ -6,15 +6,15 @@
 #include <span>
 #include <stdexcept>
 
+#include "api/files/npy.h"
 #include "api/internals.h"
-#include "files/npy.h"
+#include "compile/semantics.h"
 #include "ir/function_ref.h"
 #include "minirt/graph.hpp"
 #include "minirt/minirt.hpp"
 #include "onnx/export.h"
 #include "onnx/import.h"
 #include "passes/simplify.h"
-#include "plan/semantics.h"
 #include "support/graph_text.h"
 
 namespace minirt::fuzz {

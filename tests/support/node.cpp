@@ -1,6 +1,6 @@
 #include "support/node.h"
 
-#include "plan/semantics.h"
+#include "compile/semantics.h"
 
 namespace minirt::test {
 

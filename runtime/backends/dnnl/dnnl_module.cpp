@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
 #include "minirt/library.hpp"
 
 namespace minirt::runtime {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "simd/matrix_kernels.h"
 
 namespace minirt::runtime {

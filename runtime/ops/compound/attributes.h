@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
 #include "params/elementwise.h"
 
 namespace minirt::runtime {

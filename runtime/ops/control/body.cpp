@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "compile/conversion.h"
 #include "ir/graph.h"
-#include "plan/conversion.h"
 
 namespace minirt::runtime {
 

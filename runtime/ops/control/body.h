@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "execute/runner.h"
 #include "ops/control/sequence.h"
-#include "plan/runner.h"
 
 namespace minirt::runtime {
 

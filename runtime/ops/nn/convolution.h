@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "ops/nn/window.h"
 
 namespace minirt::runtime {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
 
 namespace minirt::runtime {
 

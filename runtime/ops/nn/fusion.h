@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "params/elementwise.h"
 
 namespace minirt::runtime {

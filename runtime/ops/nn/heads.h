@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 
 namespace minirt::runtime {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <string>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
 
 namespace minirt::runtime {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
+#include "core/operand.h"
 #include "params/window.h"
-#include "plan/operand.h"
 
 namespace minirt::runtime {
 

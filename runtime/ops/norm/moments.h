@@ -1,7 +1,7 @@
 // The mean and the variance along some axes, spelled out in simpler operators.
 #pragma once
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 
 namespace minirt::runtime {
 

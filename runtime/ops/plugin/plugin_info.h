@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "ir_names.h"
+#include "core/ir_names.h"
 
 namespace minirt::runtime {
 

@@ -6,7 +6,6 @@
 #include "ops/math/unary.h"
 #include "ops/plugin/plugin_info.h"
 #include "ops/registry.h"
-#include "plugins/custom_operators.h"
 
 namespace minirt::runtime {
 namespace {

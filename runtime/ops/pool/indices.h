@@ -1,7 +1,7 @@
 // MaxPool with the positions of its maxima, and MaxUnpool, which puts values back at such positions.
 #pragma once
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "ops/nn/window.h"
 
 namespace minirt::runtime {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "ops/nn/named_activation.h"
 
 namespace minirt::runtime {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 namespace minirt::runtime {
 

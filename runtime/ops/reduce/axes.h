@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "params/reduction.h"
 
 namespace minirt::runtime {

@@ -1,7 +1,7 @@
 // Reduces the types that the back ends do not compute in: integers, bool and float64.
 #pragma once
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "params/reduction.h"
 
 namespace minirt::runtime {

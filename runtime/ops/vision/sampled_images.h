@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "ops/contexts.h"
+#include "core/contexts.h"
 #include "reference/sampling.h"
 
 namespace minirt::runtime {

@@ -2,9 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include "compile/semantics.h"
 #include "onnx/export.h"
 #include "onnx/import.h"
-#include "plan/semantics.h"
 #include "support/run.h"
 
 namespace minirt::test {

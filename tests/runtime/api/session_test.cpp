@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/threads/float_mode.h"
 #include "ir/failure.h"
 #include "support/run.h"
-#include "threads/float_mode.h"
 
 namespace minirt::test {
 namespace {

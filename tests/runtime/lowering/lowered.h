@@ -1,10 +1,10 @@
 // Lowers graphs that are written as text, and names what is left of them.
 #pragma once
 
+#include "compile/lowering/lower.h"
+#include "compile/program.h"
 #include "ir/failure.h"
-#include "lowering/lower.h"
 #include "passes/simplify.h"
-#include "plan/program.h"
 #include "support/run.h"
 
 namespace minirt::test {

@@ -1,12 +1,12 @@
 // Strides, and the arena.
 
-#include "plan/layout.h"
+#include "core/layout.h"
 
 #include <doctest/doctest.h>
 
-#include "plan/arena.h"
-#include "plan/operand.h"
-#include "plan/reshaping.h"
+#include "core/operand.h"
+#include "core/reshaping.h"
+#include "execute/arena.h"
 #include "support/numbers.h"
 
 namespace minirt::runtime {

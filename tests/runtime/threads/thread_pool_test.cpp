@@ -1,4 +1,4 @@
-#include "threads/thread_pool.h"
+#include "core/threads/thread_pool.h"
 
 #include <doctest/doctest.h>
 
@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "threads/float_mode.h"
+#include "core/threads/float_mode.h"
 
 namespace minirt::runtime {
 namespace {

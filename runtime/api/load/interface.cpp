@@ -1,0 +1,95 @@
+#include "api/load/interface.h"
+
+#include <algorithm>
+
+#include "ir/failure.h"
+
+namespace minirt::runtime {
+namespace {
+
+using ir::fail;
+
+void set_input_shape(ir::Graph& graph, const NamedShape& wanted) {
+  const auto input = std::ranges::find(graph.inputs(), wanted.name, &ir::Value::name);
+  if (input == graph.inputs().end()) fail(ErrorCode::InvalidArgument, "there is no input '", wanted.name, "'");
+  if (std::ranges::any_of(wanted.shape, [](std::int64_t dim) { return dim < ir::kUnknown; })) {
+    fail(ErrorCode::InvalidArgument, "input '", wanted.name, "' cannot have the shape ", wanted.shape);
+  }
+  (*input)->type.shape = ir::Shape(wanted.shape);
+}
+
+void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
+  std::vector<ir::Value*> outputs;
+  for (const std::string& name : names) {
+    const auto value = std::ranges::find(graph.values(), name, &ir::Value::name);
+    if (value == graph.values().end()) fail(ErrorCode::InvalidArgument, "there is no tensor '", name, "'");
+    outputs.push_back(&*value);
+  }
+  graph.set_outputs(std::move(outputs));
+  graph.remove_unused();
+}
+
+void require_plain_tensor(std::string_view role, const ir::Value& value, const ir::ValueType& type) {
+  if (type.kind == ir::ValueKind::Tensor && (type.dtype == DType::Undefined || dtype_size(type.dtype) != 0)) return;
+  fail(ErrorCode::Unsupported, role, " '", value.name, "' is of type ", ir::describe(type), ", which is not supported");
+}
+
+TensorInfo describe(const ir::Value& value) {
+  TensorInfo info{value.name, value.type.dtype};
+  if (info.dtype == DType::Undefined && value.declared) info.dtype = value.declared->type.dtype;
+  if (!value.type.shape) return info;
+  info.shape.emplace(value.type.shape->begin(), value.type.shape->end());
+  const bool named = value.declared && value.declared->dimension_names.size() == info.shape->size();
+  for (std::size_t axis = 0; axis < info.shape->size(); ++axis) {
+    const bool open = (*info.shape)[axis] == ir::kUnknown;
+    info.dimension_names.push_back(named && open ? value.declared->dimension_names[axis] : "");
+  }
+  return info;
+}
+
+}  // namespace
+
+void adapt_interface(ir::Graph& graph, const ModelOptions& options) {
+  for (const NamedShape& wanted : options.input_shapes) set_input_shape(graph, wanted);
+  if (!options.outputs.empty()) select_outputs(graph, options.outputs);
+  for (const ir::Value* input : graph.inputs()) require_plain_tensor("input", *input, input->type);
+}
+
+std::vector<TensorInfo> describe_inputs(const ir::Graph& graph) {
+  std::vector<TensorInfo> infos;
+  for (const ir::Value* input : graph.inputs()) {
+    infos.push_back(describe(*input));
+    infos.back().has_default = input->initializer.has_value();
+  }
+  return infos;
+}
+
+std::vector<TensorInfo> describe_outputs(const ir::Graph& graph) {
+  std::vector<TensorInfo> infos;
+  for (const ir::Value* output : graph.outputs()) {
+    require_plain_tensor("output", *output, output->type);
+    infos.push_back(describe(*output));
+  }
+  return infos;
+}
+
+std::size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std::string_view role) {
+  const auto found = std::ranges::find(infos, name, &TensorInfo::name);
+  if (found != infos.end()) return found - infos.begin();
+  std::string known;
+  for (const TensorInfo& info : infos) {
+    if (!info.has_default) known += ir::text(known.empty() ? "'" : ", '", info.name, "'");
+  }
+  fail(ErrorCode::InvalidArgument, "there is no ", role, " '", name, "'; the model has ",
+       known.empty() ? "none" : known);
+}
+
+void check_input(const TensorInfo& input, const ir::Tensor& tensor) {
+  const ir::ValueType wanted{input.dtype, input.shape ? std::optional(ir::Shape(*input.shape)) : std::nullopt};
+  const bool type_fits = wanted.dtype == DType::Undefined || wanted.dtype == tensor.dtype();
+  if (type_fits && (!wanted.shape || ir::may_equal(*wanted.shape, tensor.shape()))) return;
+  fail(ErrorCode::InvalidArgument, "input '", input.name, "' must be ", ir::describe(wanted, input.dimension_names),
+       ", but is ", tensor.dtype(), tensor.shape());
+}
+
+}  // namespace minirt::runtime

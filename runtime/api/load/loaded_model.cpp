@@ -1,0 +1,93 @@
+#include "api/load/loaded_model.h"
+
+#include <algorithm>
+
+#include "api/libraries/custom_operators.h"
+#include "api/load/interface.h"
+#include "api/load/support.h"
+#include "backends/cpu_backend.h"
+#include "compile/lowering/lower.h"
+#include "compile/semantics.h"
+#include "passes/simplify.h"
+
+namespace minirt::runtime {
+namespace {
+
+std::unique_ptr<Accelerator> open_accelerator(const ModelOptions& options) {
+  if (options.device == Device::Cpu) return nullptr;
+  return open_cuda_device(options.device_index,
+                          options.precision == Precision::Float16 ? DType::Float16 : DType::Float32);
+}
+
+passes::Options simplify_options(const ModelOptions& options) {
+  passes::Options result{.skip = options.skipped_passes, .purpose = passes::Purpose::Run};
+  for (const std::string_view step : lowering_steps()) std::erase(result.skip, step);
+  return result;
+}
+
+}  // namespace
+
+LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, std::string origin)
+    : options_(std::move(options)),
+      origin_(std::move(origin)),
+      budget_(ir::make_memory_budget(options_.allocator, options_.memory_limit)),
+      registry_(load_custom_operators(options_)),
+      cpu_(make_cpu_backend(options_.isa, options_.provider)),
+      accelerator_(open_accelerator(options_)) {
+  const ir::MemoryScope scope(budget_);
+  ir::Model model = read();
+  passes::inline_functions(model);
+  check_opset(model, options_.allow_newer_opset);
+  check_domains(*model.graph);
+  check_selection(*model.graph, registry_);
+  if (model.opset() > ir::kLatestOpset) {
+    log(LogLevel::Warning, ir::text("opset ", model.opset(), " is read as opset ", ir::kLatestOpset));
+  }
+  adapt_interface(*model.graph, options_);
+  inputs_ = describe_inputs(*model.graph);
+  if (std::ranges::any_of(inputs_, &TensorInfo::has_default)) as_written_ = model.clone();
+
+  std::vector<bool> required;
+  required.reserve(inputs_.size());
+  for (const TensorInfo& input : inputs_) required.push_back(!input.has_default);
+  const std::size_t nodes_as_written = model.graph->nodes().size();
+  programs_.emplace(required, build(model, required));
+  outputs_ = describe_outputs(*model.graph);
+  log(LogLevel::Info, ir::text("loaded ", nodes_as_written, " nodes, which run as ", model.graph->nodes().size()));
+}
+
+const Program& LoadedModel::program(const std::vector<bool>& fed) const {
+  const std::lock_guard lock(mutex_);
+  auto found = programs_.find(fed);
+  if (found == programs_.end()) {
+    ir::Model model = as_written_->clone();
+    found = programs_.emplace(fed, build(model, fed)).first;
+  }
+  return found->second;
+}
+
+Program LoadedModel::build(ir::Model& model, const std::vector<bool>& fed) const {
+  std::vector<std::string> fed_names;
+  for (std::size_t i = 0; i < fed.size(); ++i) {
+    if (fed[i]) fed_names.push_back(inputs_[i].name);
+  }
+  passes::freeze_initializers(model, fed_names);
+
+  const RegistrySemantics semantics(registry_, options_.isa);
+  if (options_.optimize) {
+    passes::simplify(model, semantics, simplify_options(options_));
+  } else {
+    passes::infer_types(*model.graph, semantics);
+  }
+  check_operators(*model.graph, registry_);
+  if (options_.optimize) {
+    lower(model, semantics, {options_.skipped_passes, options_.allow_winograd, options_.device == Device::Cpu});
+  }
+  return ProgramCompiler(registry_).compile(*model.graph);
+}
+
+void LoadedModel::log(LogLevel level, const std::string& message) const {
+  if (options_.log) options_.log(level, origin_.empty() ? message : ir::text(origin_, ": ", message));
+}
+
+}  // namespace minirt::runtime

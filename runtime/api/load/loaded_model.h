@@ -1,0 +1,63 @@
+// What stands behind a Model: its programs, and the back ends that they run on.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/accelerator.h"
+#include "compile/program.h"
+#include "ir/memory.h"
+#include "ir/model.h"
+#include "minirt/model.hpp"
+#include "ops/registry.h"
+
+namespace minirt::runtime {
+
+/// Shared between threads.
+class LoadedModel {
+ public:
+  /// `read` is called once the options have been checked, with their memory limit in force.
+  LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, std::string origin);
+
+  const ModelOptions& options() const { return options_; }
+  /// The file's path, for messages.
+  const std::string& origin() const { return origin_; }
+  const std::shared_ptr<ir::MemoryBudget>& budget() const { return budget_; }
+  const Registry& registry() const { return registry_; }
+  const Backend& cpu() const { return *cpu_; }
+  /// Null for a model on the CPU.
+  const Accelerator* accelerator() const { return accelerator_.get(); }
+
+  const std::vector<TensorInfo>& inputs() const { return inputs_; }
+  const std::vector<TensorInfo>& outputs() const { return outputs_; }
+
+  /// The program that takes exactly the inputs marked in `fed`, which include all that have no default. Defaults
+  /// are folded like any other weight, so feeding one needs another program, which is built on first use.
+  const Program& program(const std::vector<bool>& fed) const;
+
+  void log(LogLevel level, const std::string& message) const;
+
+ private:
+  /// Optimizes `model` in place.
+  Program build(ir::Model& model, const std::vector<bool>& fed) const;
+
+  ModelOptions options_;
+  std::string origin_;
+  std::shared_ptr<ir::MemoryBudget> budget_;
+  Registry registry_;
+  std::unique_ptr<Backend> cpu_;
+  std::unique_ptr<Accelerator> accelerator_;
+  std::vector<TensorInfo> inputs_;
+  std::vector<TensorInfo> outputs_;
+
+  /// Kept only if an input has a default.
+  std::optional<ir::Model> as_written_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::vector<bool>, Program> programs_;
+};
+
+}  // namespace minirt::runtime

@@ -1,0 +1,48 @@
+// A weight or a folded result, with the other forms that have been made of it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/ir_names.h"
+
+namespace minirt::runtime {
+
+/// A flat array. Those of a Program are shared by all Sessions, and are the only part of a model that changes.
+class Constant {
+ public:
+  /// `elements` may be device memory, which is then only ever passed on.
+  explicit Constant(Tensor elements);
+
+  DType dtype() const { return dtype_; }
+  int64_t size() const { return size_; }
+
+  /// The elements, which are never freed from now on.
+  Tensor pin();
+
+  /// The form called `key`: packed, converted or uploaded. Only the first caller makes it; others wait.
+  std::shared_ptr<Constant> derive(const std::string& key, FunctionRef<Tensor(const Tensor& elements)> make);
+
+  /// Frees the elements unless they are pinned. For when every form that can be needed has been derived.
+  void release_source();
+
+ private:
+  struct Derived {
+    std::string key;
+    std::shared_ptr<Constant> constant;
+  };
+
+  const Tensor& source() const;
+
+  DType dtype_;
+  int64_t size_;
+
+  std::mutex mutex_;
+  Tensor elements_;
+  bool pinned_ = false;
+  std::vector<Derived> derived_;
+};
+
+}  // namespace minirt::runtime

@@ -1,0 +1,76 @@
+#include "core/contexts.h"
+
+#include <utility>
+
+namespace minirt::runtime {
+
+const Shape& TypeContext::shape(int input) const {
+  const ValueType& known = type(input);
+  if (!known.shape) {
+    fail(ErrorCode::InvalidModel, "input ", input_name(input), " must be a tensor, but is ", ir::describe(known));
+  }
+  return *known.shape;
+}
+
+const Shape& TypeContext::output_shape(int output) const {
+  const ValueType& known = output_type(output);
+  if (!known.shape) fail(ErrorCode::Internal, "the shape of output ", output, " is not known");
+  return *known.shape;
+}
+
+void TypeContext::require_rank(int input, int expected) const {
+  if (!has_input(input) || rank(input) == expected) return;
+  fail(ErrorCode::InvalidModel, "input ", input_name(input), " must have rank ", expected, ", but is ", shape(input));
+}
+
+void TypeContext::require_rank_at_least(int input, int least) const {
+  if (!has_input(input) || rank(input) >= least) return;
+  fail(ErrorCode::InvalidModel, "input ", input_name(input), " must have rank ", least, " or more, but is ",
+       shape(input));
+}
+
+void TypeContext::require_shape(int input, const Shape& expected) const {
+  if (!has_input(input) || ir::may_equal(shape(input), expected)) return;
+  fail(ErrorCode::InvalidModel, "input ", input_name(input), " must be ", expected, ", but is ", shape(input));
+}
+
+void TypeContext::require_dtype(int input, ir::DTypeSet allowed) const {
+  if (!has_input(input) || allowed.contains(dtype(input))) return;
+  fail(dtype_size(dtype(input)) == 0 ? ErrorCode::Unsupported : ErrorCode::InvalidModel, "input ", input_name(input),
+       " cannot be of type ", dtype(input));
+}
+
+void TypeContext::require_same_dtype(std::initializer_list<int> inputs) const {
+  const int first = *inputs.begin();
+  for (const int input : inputs) {
+    if (!has_input(input) || dtype(input) == dtype(first)) continue;
+    fail(ErrorCode::InvalidModel, "input ", input_name(input), " is ", dtype(input), ", but input ", input_name(first),
+         " is ", dtype(first));
+  }
+}
+
+Term Expansion::apply(std::string_view op_type, const std::vector<Term>& inputs, const Attributes& attributes) {
+  return apply(op_type, inputs, attributes, 1).front();
+}
+
+Term Expansion::scalar(double value, Term like) { return literal(Tensor::scalar(dtype_of(like), value)); }
+
+Term Expansion::ints(const Dims& values) { return literal(Tensor::int64_list(values)); }
+
+Shape Expansion::shape_of(Term term) const { return type_of(term).shape.value(); }
+
+Term Expansion::reshape(Term x, const Shape& shape) {
+  return shape_of(x) == shape ? x : apply("Reshape", {x, ints(shape)}, {{"allowzero", 1}});
+}
+
+Term Expansion::transpose(Term x, const Dims& order) { return apply("Transpose", {x}, {{"perm", order}}); }
+
+Term Expansion::slice(Term x, int axis, int64_t start, int64_t end, int64_t step) {
+  return apply("Slice", {x, ints({start}), ints({end}), ints({axis}), ints({step})});
+}
+
+Term Expansion::cast(Term x, DType dtype) {
+  return dtype_of(x) == dtype ? x : apply("Cast", {x}, {{"to", static_cast<int64_t>(dtype)}});
+}
+
+}  // namespace minirt::runtime

@@ -1,0 +1,69 @@
+// What an operator's work comes down to once shapes are known, and what that sees while it runs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "core/operand.h"
+#include "core/threads/thread_pool.h"
+
+namespace minirt::runtime {
+
+class RunContext {
+ public:
+  /// The operand's first element, or null for an omitted one. It is a device address in a device kernel.
+  std::byte* bytes(const Operand& operand) const {
+    return operand ? buffers_[operand.buffer] + (operand.offset * static_cast<int64_t>(dtype_size(operand.dtype)))
+                   : nullptr;
+  }
+
+  /// The same, typed. Fails if the operand is not stored as T.
+  template <typename T>
+  T* data(const Operand& operand) const {
+    if (!operand) return nullptr;
+    if (operand.dtype != kDTypeOf<T>) [[unlikely]] {
+      fail(ErrorCode::InvalidModel, "a tensor is ", operand.dtype, " where ", kDTypeOf<T>, " is needed");
+    }
+    return reinterpret_cast<T*>(buffers_[operand.buffer]) + operand.offset;
+  }
+
+  ThreadPool& threads() const { return *threads_; }
+
+  /// For a device kernel, the stream to launch on.
+  void* stream() const { return stream_; }
+
+  /// Gives a dense output whose shape infer_shapes() left open its shape and its memory, from a reused pool.
+  /// bytes() and data() work on it afterwards. It must be called in every run.
+  virtual void allocate(const Operand& output, const Shape& shape) = 0;
+
+ protected:
+  RunContext(std::byte* const* buffers, ThreadPool& threads, void* stream)
+      : buffers_(buffers), threads_(&threads), stream_(stream) {}
+  ~RunContext() = default;
+
+ private:
+  std::byte* const* buffers_;
+  ThreadPool* threads_;
+  void* stream_;
+};
+
+/// Belongs to one Session, so it may keep state between runs. It neither allocates nor reads attributes. Memory
+/// outside its operands is not its to touch, not even to read: they may be the caller's own buffers.
+using Kernel = std::function<void(RunContext& run)>;
+
+enum class Denormals : std::uint8_t {
+  Keep,
+  /// Treats them as zero, because a kernel that multiplies by such weights is otherwise many times slower.
+  Flush,
+};
+
+struct KernelInfo {
+  /// As profiles show it: "conv_depthwise_avx2".
+  std::string name;
+  double flops = 0;
+  Denormals denormals = Denormals::Keep;
+};
+
+}  // namespace minirt::runtime
