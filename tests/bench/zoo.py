@@ -51,6 +51,8 @@ class Detector(nn.Module):
         self.boxes, self.classes = (
             nn.ModuleList(nn.Sequential(conv(c, n, 3), conv(n, n, 3), nn.Conv2d(n, n, 1)) for c in (64, 128, 256))
             for n in (64, 80))
+        # As a buffer it follows the network to another device or type.
+        self.register_buffer("bins", torch.arange(16.0).view(1, 1, 16, 1), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         p8 = self.to8(x)
@@ -66,8 +68,7 @@ class Detector(nn.Module):
         levels = (p8, p16, p32)
         boxes = torch.cat([head(p).flatten(2) for head, p in zip(self.boxes, levels, strict=True)], 2)
         classes = torch.cat([head(p).flatten(2) for head, p in zip(self.classes, levels, strict=True)], 2)
-        bins = torch.arange(16.0).view(1, 1, 16, 1)
-        return torch.cat([(boxes.unflatten(1, (4, 16)).softmax(2) * bins).sum(2), classes.sigmoid()], 1)
+        return torch.cat([(boxes.unflatten(1, (4, 16)).softmax(2) * self.bins).sum(2), classes.sigmoid()], 1)
 
 
 class UNet(nn.Module):
@@ -112,12 +113,25 @@ RECIPES: dict[str, Recipe] = {
 }
 
 
-def export(name: str, folder: Path) -> None:
-    """Writes model.onnx, input.npy and PyTorch's result on the CPU, expected.npy."""
-    warnings.simplefilter("ignore")
-    build, shape = RECIPES[name]
+def input_shape(name: str, tiny: bool) -> tuple[int, ...]:
+    shape = RECIPES[name][1]
+    if not tiny:
+        return shape
+    return (*shape[:2], 64, 64) if len(shape) == 4 else (1, 8, shape[2])
+
+
+def untrained(name: str, tiny: bool) -> nn.Module:
+    model = RECIPES[name][0]()
+    if tiny and isinstance(model, timm.models.VisionTransformer):
+        model.set_input_size(input_shape(name, tiny)[2:])
+    return model
+
+
+def seeded(name: str, tiny: bool = False) -> tuple[nn.Module, Tensor]:
+    """A network and its input, on the CPU. `tiny` makes the input as small as will do."""
+    shape = input_shape(name, tiny)
     torch.manual_seed(0)
-    model = build()
+    model = untrained(name, tiny)
     # Untrained batch-norm statistics let activations die out, which would hide wrong results.
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
@@ -126,9 +140,15 @@ def export(name: str, folder: Path) -> None:
             nn.init.uniform_(module.bias, 0.0, 1.0)
     with torch.no_grad():
         model.train()(torch.randn(4, *shape[1:]))
-    x = torch.randn(shape)
+    return model.eval(), torch.randn(shape)
+
+
+def export(name: str, folder: Path, tiny: bool = False) -> None:
+    """Writes model.onnx, input.npy and PyTorch's result on the CPU, expected.npy."""
+    warnings.simplefilter("ignore")
+    model, x = seeded(name, tiny)
     folder.mkdir(parents=True, exist_ok=True)
-    torch.onnx.export(model.eval(), (x,), folder / "model.onnx", opset_version=17, dynamo=False)
+    torch.onnx.export(model, (x,), folder / "model.onnx", opset_version=17, dynamo=False)
     np.save(folder / "input.npy", x.numpy())
     np.save(folder / "expected.npy", sole_output(model(x)).detach().numpy())
 
