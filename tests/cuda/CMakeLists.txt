@@ -16,7 +16,15 @@ minirt_add_tests(cuda/kernels minirt_test_main minirt_cuda_twins minirt_emulated
 minirt_add_tests(cuda/emulator minirt_test_main minirt_emulated_kernels)
 target_sources(test_cuda_emulator PRIVATE kernels/device_array.cpp)
 target_compile_options(test_cuda_emulator PRIVATE -Wno-unknown-pragmas)
-minirt_add_tests(cuda/sessions minirt_test_support minirt_emulated)
+
+# The calls that spy/spy.cpp stands in for.
+set(spied DeviceGetAttribute Malloc Free HostAlloc MemcpyAsync StreamCreateWithFlags StreamBeginCapture LaunchKernelExC
+          GraphLaunch)
+list(TRANSFORM spied PREPEND LINKER:--wrap=cuda)
+add_library(minirt_cuda_spy INTERFACE)
+target_sources(minirt_cuda_spy INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/spy/spy.cpp)
+target_link_options(minirt_cuda_spy INTERFACE ${spied})
+minirt_add_tests(cuda/sessions minirt_cuda_spy minirt_test_support minirt_emulated)
 
 # The operators' own tests once more, with the emulated GPU as a further back end.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests/runtime ${PROJECT_SOURCE_DIR}/tests/runtime/ops_*
@@ -30,13 +38,37 @@ foreach(folder ${folders})
   set_tests_properties(cuda/${folder} PROPERTIES ENVIRONMENT MINIRT_TEST_CUDA=1)
 endforeach()
 
-# The kernel tests for a real GPU, which gpu/bundle.sh asks for.
+# A program that is built only when gpu/bundle.sh asks for it.
+function(minirt_add_bundled name sources)
+  add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_options(${name} PRIVATE LINKER:--gc-sections)
+  minirt_set_warnings(${name})
+  minirt_compile_by_folder(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests LINKER_LANGUAGE CXX)
+endfunction()
+
+function(minirt_add_probe name)
+  minirt_find_sources(sources probe/*.cpp)
+  minirt_add_bundled(${name} "${sources};kernels/device_array.cpp" minirt_cuda_spy minirt_test_support
+                     nlohmann_json::nlohmann_json ${ARGN})
+  # minirt::kernels::cuda::gemm(const Gemm&, const ProductTensors&, Stream)
+  set(gemm _ZN6minirt7kernels4cuda4gemmERKNS1_4GemmERKNS1_14ProductTensorsENS1_6StreamE)
+  target_compile_definitions(${name} PRIVATE MINIRT_GEMM="${gemm}")
+  target_link_options(${name} PRIVATE LINKER:--wrap=${gemm})
+  # The sweep compares whole layers' outputs, hundreds of times.
+  target_compile_options(${name} PRIVATE -O1)
+endfunction()
+
+minirt_add_probe(gpu_probe minirt_emulated)
+
 if(MINIRT_CUDA)
   minirt_find_sources(sources kernels/*.cpp)
-  add_executable(test_cuda_kernels_on_gpu EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(test_cuda_kernels_on_gpu PRIVATE minirt_test_main minirt_cuda_twins minirt_cuda_kernels
-                                                         ${MINIRT_CUDA_LIBRARIES})
-  target_compile_options(test_cuda_kernels_on_gpu PRIVATE -O0)
-  set_target_properties(test_cuda_kernels_on_gpu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
-                                                            LINKER_LANGUAGE CXX)
+  minirt_add_bundled(test_cuda_kernels_on_gpu "${sources}" minirt_test_main minirt_cuda_twins minirt_cuda_kernels
+                     ${MINIRT_CUDA_LIBRARIES})
+  file(GLOB sources CONFIGURE_DEPENDS sessions/*.cpp)
+  minirt_add_bundled(test_cuda_sessions_on_gpu "${sources}" minirt_cuda_spy minirt_test_support minirt_static
+                     ${MINIRT_CUDA_LIBRARIES})
+  minirt_add_probe(gpu_probe_on_gpu minirt_static ${MINIRT_CUDA_LIBRARIES})
 endif()

@@ -8,8 +8,6 @@
 #include <cstring>
 #include <map>
 
-#include "cuda_emulator/emulator.h"
-
 namespace minirt::emulator {
 
 std::uintptr_t device_base = 0;
@@ -31,7 +29,6 @@ struct Heap {
   std::byte* base = nullptr;
   /// The end of all that has ever been allocated.
   std::size_t extent = 0;
-  std::size_t in_use = 0;
   Allocations device;
   Allocations pinned;
 };
@@ -83,12 +80,11 @@ const Allocation* find_range(const Allocations& allocations, const void* memory,
 }  // namespace
 
 void* allocate_device(std::size_t bytes) {
-  if (bytes > kDeviceBytes || heap().in_use + bytes > machine.memory || !reserve_addresses()) return nullptr;
+  if (bytes > kDeviceBytes || !reserve_addresses()) return nullptr;
   const std::size_t offset = first_fit(bytes);
   const std::size_t end = offset + bytes + kGuardBytes;
   if (end > kDeviceBytes) return nullptr;
   heap().extent = std::max(heap().extent, end);
-  heap().in_use += bytes;
   std::byte* memory = heap().base + offset;
   heap().device[memory] = {bytes, MemoryKind::Device};
 
@@ -105,7 +101,6 @@ void* allocate_device(std::size_t bytes) {
 bool free_device(void* memory) {
   const auto entry = heap().device.extract(static_cast<std::byte*>(memory));
   if (entry.empty()) return false;
-  heap().in_use -= entry.mapped().bytes;
   ASAN_POISON_MEMORY_REGION(memory, aligned(entry.mapped().bytes));
   return true;
 }
@@ -121,8 +116,6 @@ bool free_pinned(void* memory) {
   std::free(memory);
   return true;
 }
-
-std::size_t device_bytes_in_use() { return heap().in_use; }
 
 MemoryKind kind_of(const void* memory, std::size_t bytes) {
   if (heap().base != nullptr && reinterpret_cast<std::uintptr_t>(memory) - device_base < kDeviceBytes) {

@@ -24,8 +24,6 @@ void* allocate_pinned(std::size_t bytes, bool mapped);
 bool free_device(void* memory);
 bool free_pinned(void* memory);
 
-std::size_t device_bytes_in_use();
-
 enum class MemoryKind : std::uint8_t { Pageable, Pinned, Mapped, Device, Invalid };
 
 /// Invalid for a range of device memory that is not within one allocation.

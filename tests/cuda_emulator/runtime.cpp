@@ -1,5 +1,7 @@
-// The CUDA runtime's calls: devices, memory, streams and graphs.
+// The CUDA runtime's calls: devices, memory, streams, events and graphs.
+#include <chrono>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -10,7 +12,6 @@
 #include "cuda_emulator/emulator.h"
 
 namespace emulator = minirt::emulator;
-using emulator::counters;
 using emulator::Fault;
 using emulator::machine;
 using emulator::MemoryKind;
@@ -28,6 +29,12 @@ struct CUstream_st {
   Fault fault;
 };
 
+struct CUevent_st {
+  /// When its stream reached its latest record. The queued work shares it, and so may outlive the event.
+  using Moment = std::optional<std::chrono::steady_clock::time_point>;
+  std::shared_ptr<Moment> reached;
+};
+
 struct CUgraph_st {
   Work work;
 };
@@ -40,6 +47,8 @@ CUstream_st* const cudaStreamLegacy = new CUstream_st;
 
 namespace {
 
+constexpr cudaDeviceProp kDevice{
+    .name = "emulator", .totalGlobalMem = emulator::kDeviceBytes, .major = 8, .minor = 7, .multiProcessorCount = 16};
 constexpr int kMostThreads = 1024;
 constexpr int kMostSharedBytes = 48 << 10;
 constexpr unsigned kMostGridHeight = 65535;
@@ -108,7 +117,6 @@ cudaError_t copy(CUstream_st& stream, void* to, const void* from, std::size_t by
     return cudaErrorInvalidValue;
   }
   if (host == MemoryKind::Pageable && stream.captured) return cudaErrorStreamCaptureUnsupported;
-  (upload ? counters.bytes_uploaded : counters.bytes_downloaded) += bytes;
   const cudaError_t status = submit(stream, [=] {
     std::memcpy(to, from, bytes);
     return Fault{};
@@ -118,17 +126,15 @@ cudaError_t copy(CUstream_st& stream, void* to, const void* from, std::size_t by
 
 }  // namespace
 
-cudaError_t emulator::enqueue(Launch launch, cudaStream_t stream) {
-  return call_on(stream, [&](CUstream_st& target) {
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** /*arguments*/) {
+  const auto& launch = *static_cast<const emulator::Launch*>(kernel);
+  return call_on(config->stream, [&](CUstream_st& target) {
     if (launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.y > kMostGridHeight || launch.threads <= 0 ||
-        launch.threads > kMostThreads || launch.threads % kLanes != 0 || launch.shared_bytes > kMostSharedBytes) {
+        launch.threads > kMostThreads || launch.threads % emulator::kLanes != 0 ||
+        launch.shared_bytes > kMostSharedBytes) {
       return cudaErrorInvalidConfiguration;
     }
-    ++counters.launches;
-    return submit(target, [launch = std::move(launch)] {
-      ++counters.kernels_run;
-      return run_kernel(launch);
-    });
+    return submit(target, [launch] { return run_kernel(launch); });
   });
 }
 
@@ -138,6 +144,11 @@ const char* cudaGetErrorString(cudaError_t error) {
   if (error == cudaSuccess) return "no error";
   if (error == last_fault.code) return last_fault.cause;
   return error == cudaErrorMemoryAllocation ? "out of memory" : "the emulator refuses the call";
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = machine.has_driver ? CUDART_VERSION : 0;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -165,8 +176,15 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   return call([&] {
     // In the order of cudaDeviceAttr.
-    const int values[] = {machine.multiprocessors, machine.integrated ? 1 : 0, 8, 7};
+    const int values[] = {kDevice.multiProcessorCount, kDevice.integrated, kDevice.major, kDevice.minor};
     *value = values[attribute];
+    return device >= 0 && device < machine.devices ? cudaSuccess : cudaErrorInvalidDevice;
+  });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  return call([&] {
+    *properties = kDevice;
     return device >= 0 && device < machine.devices ? cudaSuccess : cudaErrorInvalidDevice;
   });
 }
@@ -189,7 +207,6 @@ cudaError_t cudaDeviceSynchronize() {
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   return call_outside_capture([&] {
-    ++counters.allocations;
     *memory = emulator::allocate_device(bytes);
     return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
   });
@@ -204,7 +221,6 @@ cudaError_t cudaFree(void* memory) {
 
 cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned flags) {
   return call_outside_capture([&] {
-    ++counters.allocations;
     *memory = emulator::allocate_pinned(bytes, flags == cudaHostAllocMapped);
     return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
   });
@@ -236,7 +252,6 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpy
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   return call([&] {
-    ++counters.streams_created;
     *stream = *streams.insert(new CUstream_st{.device = current_device}).first;
     return cudaSuccess;
   });
@@ -256,10 +271,40 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return call_outside_capture([&] { return call_on(stream, wait_for); });
 }
 
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  return call([&] {
+    *event = new CUevent_st;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return call_on(stream, [&](CUstream_st& target) {
+    event->reached = std::make_shared<CUevent_st::Moment>();
+    return submit(target, [reached = event->reached] {
+      *reached = std::chrono::steady_clock::now();
+      return Fault{};
+    });
+  });
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return call([&] {
+    if (!start->reached || !end->reached) return cudaErrorInvalidResourceHandle;
+    if (!*start->reached || !*end->reached) return cudaErrorNotReady;
+    *milliseconds = std::chrono::duration<float, std::milli>(**end->reached - **start->reached).count();
+    return cudaSuccess;
+  });
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   return call_on(stream, [](CUstream_st& target) {
     if (&target == cudaStreamLegacy || target.captured) return cudaErrorStreamCaptureUnsupported;
-    ++counters.captures;
     target.captured.emplace();
     capturing = &target;
     return cudaSuccess;
@@ -287,7 +332,6 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   return call_on(stream, [&](CUstream_st& target) {
-    ++counters.graph_launches;
     for (const auto& work : executable->work) {
       if (const cudaError_t status = submit(target, work); status != cudaSuccess) return status;
     }

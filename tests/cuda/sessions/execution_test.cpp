@@ -3,15 +3,15 @@
 #include <thread>
 
 #include "api/internals.h"
-#include "cuda_emulator/device_memory.h"
-#include "emulated_machine.h"
+#include "cuda/elementwise.h"
 #include "minirt/plugin.h"
+#include "spied_gpu.h"
 
 namespace minirt::test {
 namespace {
 
-using emulator::counters;
-using emulator::machine;
+using spy::counters;
+using spy::pretence;
 
 constexpr std::string_view kNetwork = R"(
   input x: float32[1,8,?,?]
@@ -44,6 +44,8 @@ class DeviceTensor {
   explicit DeviceTensor(const ir::Tensor& host) : shape_(host.shape()), bytes_(host.size_in_bytes()) {
     REQUIRE(cudaMalloc(&memory_, bytes_ + sizeof(float)) == cudaSuccess);
     REQUIRE(cudaMemcpy(data(), host.bytes(), bytes_, cudaMemcpyHostToDevice) == cudaSuccess);
+    // That may return before the bytes have arrived, and a Session's own stream does not wait for it.
+    REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
   }
   DeviceTensor(const DeviceTensor&) = delete;
   DeviceTensor& operator=(const DeviceTensor&) = delete;
@@ -65,21 +67,19 @@ class DeviceTensor {
   void* memory_ = nullptr;
 };
 
-TEST_CASE_FIXTURE(EmulatedMachine, "without a driver or the device, loading fails and says so") {
-  machine.has_driver = false;
-  Error error = failure_of([] { load(kNetwork, on_gpu()); });
+TEST_CASE_FIXTURE(SpiedGpu, "loading for a device that is not there fails and says so") {
+  int count = 0;
+  REQUIRE(cudaGetDeviceCount(&count) == cudaSuccess);
+  const Error error = failure_of([&] { load(kNetwork, {.device = Device::Cuda, .device_index = count}); });
   CHECK(error.code == ErrorCode::Device);
-  CHECK(holds(error.message, "driver is missing"));
-
-  machine.has_driver = true;
-  error = failure_of([] { load(kNetwork, {.device = Device::Cuda, .device_index = 1}); });
-  CHECK(error.code == ErrorCode::Device);
-  CHECK(holds(error.message, "no CUDA device 1"));
+  CHECK(holds(error.message, ir::text("no CUDA device ", count)));
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a second run moves only its input and its output, and replays one graph") {
+TEST_CASE_FIXTURE(SpiedGpu, "a second run moves only its input and its output, and replays one graph") {
+  pretence.integrated = false;
   Session session = open_session(load(kNetwork, on_gpu()));
   check_run(session, kNetwork, image(6));
+  CHECK(counters.launches > 0);
   CHECK(counters.captures == 1);
 
   counters = {};
@@ -92,7 +92,8 @@ TEST_CASE_FIXTURE(EmulatedMachine, "a second run moves only its input and its ou
   CHECK(counters.bytes_downloaded == 16 * 6 * 6 * sizeof(float));
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "weights are uploaded once for all Sessions and shapes, and freed with the model") {
+TEST_CASE_FIXTURE(SpiedGpu, "weights are uploaded once for all Sessions and shapes, and freed with the model") {
+  pretence.integrated = false;
   {
     const Model model = load(kNetwork, on_gpu());
     run(model, image(6));
@@ -101,23 +102,20 @@ TEST_CASE_FIXTURE(EmulatedMachine, "weights are uploaded once for all Sessions a
     check_run(session, kNetwork, image(5));
     CHECK(counters.bytes_uploaded == 8 * 5 * 5 * sizeof(float));
   }
-  CHECK(emulator::device_bytes_in_use() == 0);
+  CHECK(spy::device_bytes_in_use() == 0);
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a graph is not replayed after the arena has moved") {
+TEST_CASE_FIXTURE(SpiedGpu, "a graph is not replayed after the arena has moved") {
+  pretence.keeps_freed_memory = true;
   Session session = open_session(load(kNetwork, on_gpu()));
   check_run(session, kNetwork, image(4));
-  // It stops the arena from growing in place.
-  const DeviceTensor neighbour(image(20).front());
   check_run(session, kNetwork, image(20));
-  // It takes the place of the old arena.
-  const DeviceTensor successor(image(4).front());
   for (int turn = 0; turn < 2; ++turn) check_run(session, kNetwork, image(4));
-  CHECK(difference(successor.to_host(), image(4).front(), 0) == "");
+  CHECK(spy::freed_memory_is_untouched());
   CHECK(counters.captures == 3);
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a node with no CUDA kernel runs on the CPU between transfers, or is refused") {
+TEST_CASE_FIXTURE(SpiedGpu, "a node with no CUDA kernel runs on the CPU between transfers, or is refused") {
   Session session = open_session(load(kWithHostNode, {.device = Device::Cuda}));
   const Tensors inputs = random_inputs(session.model());
   check_run(session, kWithHostNode, inputs);
@@ -134,30 +132,30 @@ TEST_CASE_FIXTURE(EmulatedMachine, "a node with no CUDA kernel runs on the CPU b
   CHECK(holds(error.message, "'picked' (Gather)"));
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "running out of device memory, at any point, leaves the Session usable") {
+TEST_CASE_FIXTURE(SpiedGpu, "running out of device memory, at any point, leaves the Session usable") {
   int failures = 0;
   for (std::size_t limit = 0; limit < 16000; limit += 1000) {
     CAPTURE(limit);
     Session session = open_session(load(kNetwork, on_gpu()));
-    machine.memory = limit;
+    pretence.memory = limit;
     const Error error = failure_of([&] { run(session, image(8)); });
     if (error.code == ErrorCode::OutOfMemory && holds(error.message, "device memory")) ++failures;
     CHECK(cudaGetLastError() == cudaSuccess);
-    machine = {};
+    pretence = {};
     check_run(session, kNetwork, image(8));
   }
   CHECK(failures >= 12);
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a shape that does not fit leaves those that did working") {
+TEST_CASE_FIXTURE(SpiedGpu, "a shape that does not fit leaves those that did working") {
   Session session = open_session(load(kNetwork, on_gpu()));
   check_run(session, kNetwork, image(4));
-  machine.memory = emulator::device_bytes_in_use();
+  pretence.memory = spy::device_bytes_in_use();
   CHECK(failure_of([&] { run(session, image(40)); }).code == ErrorCode::OutOfMemory);
   check_run(session, kNetwork, image(4));
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "the caller's device tensors are used in place, and may change from run to run") {
+TEST_CASE_FIXTURE(SpiedGpu, "the caller's device tensors are used in place, and may change from run to run") {
   Session session = open_session(load(kNetwork, on_gpu()));
   const Tensors inputs[] = {image(6), image(6, "random(0, 2)")};
   const ir::Tensor blank = parse_tensor("float32[1,16,6,6]{0}");
@@ -172,7 +170,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "the caller's device tensors are used in plac
   }
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a run on the caller's stream follows the work that is queued there") {
+TEST_CASE_FIXTURE(SpiedGpu, "a run on the caller's stream follows the work that is queued there") {
   cudaStream_t stream = nullptr;
   REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
   {
@@ -193,42 +191,33 @@ TEST_CASE_FIXTURE(EmulatedMachine, "a run on the caller's stream follows the wor
   CHECK(cudaStreamDestroy(stream) == cudaSuccess);
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "the legacy stream, which cannot be captured, works too") {
+TEST_CASE_FIXTURE(SpiedGpu, "the legacy stream, which cannot be captured, works too") {
   Session session = open_session(load(kNetwork, on_gpu()), {.stream = cudaStreamLegacy});
   check_run(session, kNetwork, image(4));
   CHECK(counters.graph_launches == 1);
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "an integrated GPU reads and writes mapped memory, with no copy engine") {
-  machine.integrated = true;
+TEST_CASE_FIXTURE(SpiedGpu, "an integrated GPU reads and writes mapped memory, with no copy engine") {
+  pretence.integrated = true;
   Session session = open_session(load(kNetwork, on_gpu()));
   check_run(session, kNetwork, image(5));
   check_run(session, kNetwork, image(5, "random(0, 2)"));
   CHECK(counters.bytes_uploaded + counters.bytes_downloaded == 0);
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "tensors larger than the staging area arrive whole") {
+TEST_CASE_FIXTURE(SpiedGpu, "tensors larger than the staging area arrive whole") {
   constexpr std::string_view kGraph = "input x: float32[2200004]; y = Neg(x); output y";
   ir::Tensor x(DType::Float32, {2200004});
   float next = 0;
   for (float& value : x.values<float>()) value = next++;
   const ir::Tensor expected = expected_output(kGraph, {x});
   for (const bool integrated : {false, true}) {
-    machine.integrated = integrated;
+    pretence.integrated = integrated;
     CHECK((run(load(kGraph, on_gpu()), {x}).front() == expected));
   }
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a model runs on its own device, and leaves the caller's current") {
-  machine.devices = 2;
-  Session session = open_session(load(kNetwork, {.device = Device::Cuda, .device_index = 1}));
-  check_run(session, kNetwork, image(4));
-  int current = -1;
-  CHECK(cudaGetDevice(&current) == cudaSuccess);
-  CHECK(current == 0);
-}
-
-TEST_CASE_FIXTURE(EmulatedMachine, "Sessions of one model run side by side") {
+TEST_CASE_FIXTURE(SpiedGpu, "Sessions of one model run side by side") {
   const Model model = load(kNetwork, on_gpu());
   const Tensors inputs[] = {image(5), image(7)};
   Tensors outputs[2];
@@ -239,26 +228,23 @@ TEST_CASE_FIXTURE(EmulatedMachine, "Sessions of one model run side by side") {
   for (int i = 0; i < 2; ++i) CHECK(difference(outputs[i].front(), expected_output(kNetwork, inputs[i])) == "");
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a custom operator gets the stream, and may fail while that is being captured") {
+TEST_CASE_FIXTURE(SpiedGpu, "a custom operator gets the stream, and may fail while that is being captured") {
   static bool broken = false;
-  const minirt_operator first_only{
+  const minirt_operator pass_on{
       .abi_version = MINIRT_PLUGIN_ABI,
-      .name = "Fill",
+      .name = "PassOn",
       .run = [](const void* /*state*/, minirt_node* node) { return node->host->fail(node, "on the CPU"); },
       .run_cuda =
           [](const void* /*state*/, minirt_node* node) {
             if (broken) return node->host->fail(node, "broken");
-            const auto fill = [x = static_cast<const float*>(node->inputs[0].data),
-                               y = static_cast<float*>(node->outputs[0].data)] {
-              emulator::position.state->has_awaited_earlier_kernels = true;
-              y[emulator::position.thread.x] = x[0];
-            };
-            return static_cast<int>(emulator::enqueue({1, 32, 0, fill}, static_cast<cudaStream_t>(node->stream)));
+            return static_cast<int>(kernels::cuda::copy_bytes(node->inputs[0].data, node->outputs[0].data,
+                                                              32 * sizeof(float),
+                                                              {static_cast<cudaStream_t>(node->stream)}));
           },
   };
   ModelOptions options = on_gpu();
-  options.operators = {&first_only};
-  Session session = open_session(load("input x: float32[32]; a = Neg(x); y = Fill(a); output y", options));
+  options.operators = {&pass_on};
+  Session session = open_session(load("input x: float32[32]; a = Neg(x); y = PassOn(a); output y", options));
   const Tensors inputs{parse_tensor("float32[32]{3}")};
   broken = true;
   CHECK(holds(failure_of([&] { run(session, inputs); }).message, "broken"));

@@ -1,5 +1,5 @@
 // Pieces of networks, wholly on the device and in both precisions, against the CPU's plain loops.
-#include "emulated_machine.h"
+#include "spied_gpu.h"
 
 namespace minirt::test {
 namespace {
@@ -20,7 +20,7 @@ void check_on_device(std::string_view graph, std::initializer_list<std::string_v
   for (const std::string_view kernel : kernels) CHECK(holds(plan, kernel));
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a classifier with a first layer, a depthwise block and an excitation") {
+TEST_CASE_FIXTURE(SpiedGpu, "a classifier with a first layer, a depthwise block and an excitation") {
   check_on_device(R"(
     input x: float32[1,3,20,20]
     stem = Conv(x, float32[16,3,3,3] random, float32[16] random, strides=[2,2], pads=[1,1,1,1])
@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "a classifier with a first layer, a depthwise
                   {"conv_gemm_f16", "conv_depthwise", "reduce", "conv_gemv_f16", "binary", "pool", " gemv_f16"});
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a decoder whose Split and Concat leave odd offsets and strides") {
+TEST_CASE_FIXTURE(SpiedGpu, "a decoder whose Split and Concat leave odd offsets and strides") {
   check_on_device(R"(
     input x: float32[2,11,5,6]
     a = Conv(x, float32[13,11,1,1] random)
@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "a decoder whose Split and Concat leave odd o
                   {"conv_transpose_gemm_f16", "resize", "group_norm"});
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "attention, with short and long sequences") {
+TEST_CASE_FIXTURE(SpiedGpu, "attention, with short and long sequences") {
   for (const int length : {13, 260}) {
     check_on_device(ir::text("input x: float32[2,", length, R"(,16]
       n = LayerNormalization(x, float32[16] random, float32[16] random)
@@ -64,19 +64,19 @@ TEST_CASE_FIXTURE(EmulatedMachine, "attention, with short and long sequences") {
   }
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a deep layer on a small image splits its sums") {
-  emulator::machine.multiprocessors = 132;
+TEST_CASE_FIXTURE(SpiedGpu, "a deep layer on a small image splits its sums") {
+  spy::pretence.multiprocessors = 132;
   check_on_device("input x: float32[1,256,4,4]; y = Conv(x, float32[32,256,3,3] random, pads=[1,1,1,1]); output y",
                   {"_split"});
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "weights that are an input, and a Resize of four axes") {
+TEST_CASE_FIXTURE(SpiedGpu, "weights that are an input, and a Resize of four axes") {
   check_on_device("input x: float32[1,8,5,5]; input w: float32[4,8,3,3]; y = Conv(x, w); output y", {"pack"});
   check_on_device(R"(input x: float32[2,3,4,5]; y = Resize(x, _, _, int64[4]{3,2,7,4}, mode="linear"); output y)",
                   {"resize_cuda resize_cuda"});
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "Requant is exact in float16 mode too, alone and after a convolution") {
+TEST_CASE_FIXTURE(SpiedGpu, "Requant is exact in float16 mode too, alone and after a convolution") {
   for (const std::string_view source : {"a = Identity(x)", "a = Conv(x, float32[8,8,1,1]{37})"}) {
     const std::string graph =
         ir::text("input x: float32[1,8,4,4]; ", source, "; y = Requant(a, scale=1234.567, shift=2); output y");
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "Requant is exact in float16 mode too, alone 
   }
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "only what leads to a Requant gives up float16") {
+TEST_CASE_FIXTURE(SpiedGpu, "only what leads to a Requant gives up float16") {
   check_on_device(R"(
     input x: float32[1,8,4,4]
     a = Conv(x, float32[8,8,1,1] random)
@@ -99,7 +99,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "only what leads to a Requant gives up float1
                   {"conv_gemm_f32", "conv_gemm_f16"});
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "scalars beyond the range of float16 keep their value") {
+TEST_CASE_FIXTURE(SpiedGpu, "scalars beyond the range of float16 keep their value") {
   constexpr std::string_view kMasking = R"(
     input x: float32[4]
     input mask: float32[4]
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "scalars beyond the range of float16 keep the
   CHECK(difference(y, parse_tensor("float32[4]{0.5,0.5,0,0}"), 0) == "");
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "a tensor beyond the reach of 32-bit offsets is refused") {
+TEST_CASE_FIXTURE(SpiedGpu, "a tensor beyond the reach of 32-bit offsets is refused") {
   constexpr std::string_view kGraph = R"(
     input x: float32[1,1,4,4]
     y = MaxPool(x, kernel_shape=[2,2], strides=[40000,40000], pads=[0,0,0,0])

@@ -1,5 +1,5 @@
 // Quantized models run wholly on the device.
-#include "emulated_machine.h"
+#include "spied_gpu.h"
 
 namespace minirt::test {
 namespace {
@@ -10,7 +10,7 @@ void check_exact_on_device(std::string_view graph, Precision precision = Precisi
   CHECK(difference(run(load(graph, on_gpu(precision)), inputs).front(), expected_output(graph, inputs), 0) == "");
 }
 
-TEST_CASE_FIXTURE(EmulatedMachine, "QuantizeLinear and DequantizeLinear of every type, by tensor, axis and block") {
+TEST_CASE_FIXTURE(SpiedGpu, "QuantizeLinear and DequantizeLinear of every type, by tensor, axis and block") {
   for (const char* dtype : {"uint8", "int8", "uint16", "int16"}) {
     for (const std::string& coding :
          {ir::text("float32[]{0.003}, ", dtype, "[]{100}"),
@@ -26,7 +26,7 @@ TEST_CASE_FIXTURE(EmulatedMachine, "QuantizeLinear and DequantizeLinear of every
 }
 
 // With scales that are powers of two, float32 arithmetic is exact.
-TEST_CASE_FIXTURE(EmulatedMachine, "a quantized network") {
+TEST_CASE_FIXTURE(SpiedGpu, "a quantized network") {
   check_exact_on_device(R"(
     input x: float32[1,3,8,8]; const s: float32[] = {0.015625}; const z: uint8[] = {120}
     xq = QuantizeLinear(x, s, z); a = DequantizeLinear(xq, s, z)

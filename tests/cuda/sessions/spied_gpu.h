@@ -1,4 +1,4 @@
-// What the tests of whole Sessions on the emulator share.
+// What the tests of whole Sessions share. They run on the emulator and on a GPU.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -7,18 +7,21 @@
 #include <string_view>
 #include <utility>
 
-#include "cuda_emulator/emulator.h"
+#include "cuda/spy/spy.h"
 #include "ir/failure.h"
 #include "support/run.h"
 
 namespace minirt::test {
 
-/// A fixture: each test starts on the default machine, with its counters at zero.
-struct EmulatedMachine {
-  EmulatedMachine() { emulator::counters = {}; }
-  EmulatedMachine(const EmulatedMachine&) = delete;
-  EmulatedMachine& operator=(const EmulatedMachine&) = delete;
-  ~EmulatedMachine() { emulator::machine = {}; }
+/// A fixture: each test starts on the GPU as it is, with the counters at zero.
+struct SpiedGpu {
+  SpiedGpu() { spy::counters = {}; }
+  SpiedGpu(const SpiedGpu&) = delete;
+  SpiedGpu& operator=(const SpiedGpu&) = delete;
+  ~SpiedGpu() {
+    spy::pretence = {};
+    spy::release_freed_memory();
+  }
 };
 
 inline ModelOptions on_gpu(Precision precision = Precision::Float32) {

@@ -1,0 +1,35 @@
+// What gpu_probe measures. Each result is one line of JSON on stdout, written as soon as it is known.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "minirt/minirt.hpp"
+
+namespace minirt::probe {
+
+/// A case in the layout of ONNX's test data, and how to run it.
+struct Subject {
+  std::string folder;
+  Precision precision = Precision::Float32;
+  /// How many runs or launches make one figure.
+  int repeats = 1;
+};
+
+/// Whole runs, from host to host and between device events.
+void time_runs(const Subject& subject);
+
+/// Each step of the plan, with the device's time for its kernels.
+void profile_steps(const Subject& subject);
+
+/// Each distinct GEMM with every tile and a range of splits. Fails at the end if one of them gave other numbers than
+/// the cost model's pick.
+void sweep_tilings(const Subject& subject);
+
+/// On the GPU, and fed with the case's first data set.
+Session open_session(const Subject& subject, const SessionOptions& options = {});
+
+void require(const Status& status);
+void report(const nlohmann::ordered_json& result);
+
+}  // namespace minirt::probe
