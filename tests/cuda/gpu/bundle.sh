@@ -1,21 +1,35 @@
 #!/usr/bin/env bash
-# usage: tests/cuda/gpu/bundle.sh BUILD_FOLDER OUT
+# usage: tests/cuda/gpu/bundle.sh [--rehearsal] BUILD_FOLDER OUT
 # Gathers in OUT all that run.py needs on a machine with a GPU and no access to packages. The build must have CUDA.
+# With --rehearsal it need not: the programs are then those of the emulator, for `run.py --rehearse`.
 set -euo pipefail
-[ $# -eq 2 ] || { sed -n 2p "$0" | cut -c3- >&2; exit 2; }
 here=$(dirname "$0")
+kind=gpu suffix=_on_gpu command=minirt command_target=minirt_cli
+if [ "${1:-}" = --rehearsal ]; then
+  kind=emulator suffix='' command=minirt-emu command_target=minirt_emu
+  shift
+fi
+[ $# -eq 2 ] || { sed -n 2p "$0" | cut -c3- >&2; exit 2; }
 build=$1
 out=$2
-limit_mb=64
+programs=(test_cuda_kernels test_cuda_sessions gpu_probe)
 
-cmake --build "$build" --parallel "$(nproc)" --target minirt_cli test_cuda_kernels_on_gpu
-mkdir -p "$out/lib"
-strip -o "$out/minirt" "$build/minirt"
-strip -o "$out/test_cuda_kernels" "$build/tests/test_cuda_kernels_on_gpu"
+if [ $kind = gpu ] && ! grep --quiet --ignore-case --extended-regexp '^MINIRT_CUDA:.*=(on|1|true|yes)$' "$build/CMakeCache.txt"; then
+  echo "$build was configured without CUDA. Run \`make configure\` where nvcc is installed." >&2
+  exit 1
+fi
+cmake --build "$build" --parallel "${JOBS:-$(nproc)}" --target $command_target "${programs[@]/%/$suffix}"
+
+mkdir -p "$out/$kind" "$out/lib"
+strip -o "$out/$kind/minirt" "$build/$command"
+for program in "${programs[@]}"; do
+  strip -o "$out/$kind/$program" "$build/tests/$program$suffix"
+done
+[ $kind = gpu ] || cp "$here/sanitizer_stand_in.sh" "$out/$kind/compute-sanitizer"
 cp "$here"/*.py "$here/../../bench/zoo.py" "$out"
+git -C "$here" describe --always --dirty >"$out/commit.txt" 2>/dev/null || echo unknown >"$out/commit.txt"
 # The C and C++ runtimes are the other machine's own.
-ldd "$out/minirt" | awk '/libprotobuf|libabsl|libutf8|libz\./ { print $3 }' | xargs --no-run-if-empty cp -t "$out/lib"
+ldd "$out/$kind"/{minirt,gpu_probe} | awk '/libprotobuf|libabsl|libutf8|libz\./ { print $3 }' | sort --unique |
+  xargs --no-run-if-empty cp -t "$out/lib"
 
-size_mb=$(du --summarize --block-size=1M "$out" | cut -f1)
-[ "$size_mb" -le $limit_mb ] || { echo "$out has $size_mb MB, which is more than $limit_mb." >&2; exit 1; }
-echo "$out has $size_mb MB. On the machine with the GPU, run: python3 $out/run.py"
+echo "$out has $(du --summarize --block-size=1M "$out" | cut -f1) MB. See: python3 $out/run.py --help"

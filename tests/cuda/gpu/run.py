@@ -1,151 +1,140 @@
 #!/usr/bin/env python3
 """Test and time the CUDA back end on a real GPU, from the folder that bundle.sh makes.
 
-needs: torch with CUDA, torchvision, timm, onnx, numpy and compute-sanitizer
-The exit status is 1 if a check fails or runs out of time. Speed is reported, and fails nothing.
+Every step has a time limit, and the others go on if it fails. RESULTS/results.json and RESULTS/report.txt are written
+as each step ends. Python 3.10 is all that is needed: steps that lack PyTorch or compute-sanitizer are skipped.
+
+The exit status is 1 if a step fails, runs out of time or is not reached. Speed is reported, and fails nothing.
+
+examples:
+  run.py results
+  run.py results --cases my_models --skip sanitize --seconds 540
+  run.py results --only sweep/zoo/resnet50 'profile/*/fp16'
 """
 
 import argparse
-import json
-import multiprocessing
-import os
-import statistics
-import subprocess
+import math
+import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import traceback
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-import numpy as np
-import peer
-import torch
-import zoo
+from results import Results, tally
+from rig import FAILED, NOT_RUN, PASSED, SKIPPED, Outcome, Rig
+from steps import ZOO, Step, all_steps, with_export
 
 BUNDLE = Path(__file__).resolve().parent
-# Of the largest expected value, besides 1e-3 of each.
-TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2}
-SANITIZER_TOOLS = ["memcheck", "racecheck", "synccheck", "initcheck"]
-TIMED_RUNS = 200
+# The emulator is slow even at tiny sizes, and cases keep their own.
+REHEARSAL_PATIENCE = 10
 
 
-class Bench:
-    def __init__(self, models: list[str], folder: Path, seconds: float) -> None:
-        self.models = models
-        self.folder = folder
-        self.deadline = time.monotonic() + seconds
-
-    def seconds_left(self) -> float:
-        left = self.deadline - time.monotonic()
-        if left <= 0:
-            raise TimeoutError("the time is up")
-        return left
-
-    def call(self, *command: str | Path) -> str:
-        done = subprocess.run(
-            command,
-            env={**os.environ, "LD_LIBRARY_PATH": f"{BUNDLE / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=self.seconds_left(),
-        )
-        if done.returncode != 0:
-            raise RuntimeError(f"{' '.join(map(str, command))} ended with {done.returncode}:\n{done.stdout[-2000:]}")
-        return done.stdout
-
-    def minirt(self, verb: str, model: str, precision: str, *more: str | Path) -> str:
-        files = [self.folder / model / "model.onnx", self.folder / model / "input.npy"]
-        device = ["--device", "cuda", "--no-fallback", "--precision", precision]
-        return self.call(BUNDLE / "minirt", verb, *files, *device, *more)
-
-    def export(self) -> None:
-        missing = [model for model in self.models if not (self.folder / model / "expected.npy").exists()]
-        workers = max(1, (os.cpu_count() or 1) // 2)
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), torch.set_num_threads, (2,)) as pool:
-            list(pool.map(zoo.export, missing, [self.folder / model for model in missing]))
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("results", type=Path, metavar="RESULTS", help="a folder; what an earlier run left there is added to")
+    add("--cases", nargs="+", type=Path, default=[], metavar="FOLDER", help="more models, as `minirt test` reads them")
+    add(
+        "--only", nargs="+", default=[], metavar="NAME", help="the steps whose names hold one of these, between slashes"
+    )
+    add("--skip", nargs="+", default=[], metavar="NAME", help="the same, for those to leave out")
+    add("--zoo", nargs="+", choices=ZOO, default=ZOO, metavar="NETWORK", help=f"of: {', '.join(ZOO)}")
+    add("--list", action="store_true", help="print the chosen steps with their limits, and run none")
+    add("--seconds", type=float, default=math.inf, help="for all steps together")
+    add("--patience", type=float, default=1, metavar="FACTOR", help="multiplies each step's time limit")
+    add("--work", type=Path, metavar="FOLDER", help="keeps the exported networks for the next run")
+    add("--rehearse", action="store_true", help="without a GPU: on the emulator and PyTorch's CPU, at tiny sizes")
+    add("--strict", action="store_true", help="a step that is skipped counts as failed")
+    return parser
 
 
-def check_kernels(bench: Bench) -> bool:
-    print(bench.call(BUNDLE / "test_cuda_kernels", "--no-intro"))
-    return True
+def find_cases(roots: list[Path]) -> dict[str, Path]:
+    cases: dict[str, Path] = {}
+    for root in roots:
+        folders = [data.parent for data in sorted(root.resolve().rglob("test_data_set_0"))]
+        if not folders:
+            raise ValueError(f"{root}: no folder in it holds a test_data_set_0")
+        for folder in folders:
+            if cases.setdefault(folder.name, folder) != folder:
+                raise ValueError(f"two cases have one name: {cases[folder.name]} and {folder}")
+    return cases
 
 
-def check_zoo(bench: Bench) -> bool:
-    bench.export()
-    passed = True
-    print(f"{'model':20} precision  error/allowed  process to first result")
-    for model in bench.models:
-        expected = np.load(bench.folder / model / "expected.npy")
-        output = bench.folder / model / "output.npy"
-        for precision, tolerance in TOLERANCES.items():
-            start = time.perf_counter()
-            bench.minirt("run", model, precision, "-o", output)
-            seconds = time.perf_counter() - start
-            allowed = 1e-3 * np.abs(expected) + tolerance * np.abs(expected).max()
-            worst = (np.abs(np.load(output) - expected) / allowed).max()
-            passed = passed and bool(worst <= 1)
-            print(f"{model:20} {precision:9} {worst:14.3f} {seconds:8.2f} s {'' if worst <= 1 else 'FAILED'}")
-    return passed
+def choose(steps: list[Step], only: list[str], skip: list[str]) -> list[Step]:
+    def matching(patterns: list[str]) -> set[str]:
+        names: set[str] = set()
+        for pattern in patterns:
+            found = {step.name for step in steps if fnmatchcase(f"/{step.name}/", f"*/{pattern}/*")}
+            if not found:
+                raise ValueError(f"no step is called '{pattern}'; --list shows them")
+            names |= found
+        return names
+
+    # Every file of results says what it was measured on.
+    chosen = (matching(only or ["*"]) | {"machine"}) - matching(skip)
+    return [step for step in steps if step.name in chosen]
 
 
-def report_speed(bench: Bench) -> bool:
-    bench.export()
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
-    for precision in reversed(TOLERANCES):
-        print(f"{precision:20} minirt ms  PyTorch ms  ratio")
-        ratios = []
-        for model in bench.models:
-            ours = json.loads(bench.minirt("bench", model, precision, "--json", "--runs", str(TIMED_RUNS)))["median_ms"]
-            theirs = peer.median_ms(model, precision, TIMED_RUNS)
-            ratios.append(ours / theirs)
-            print(f"{model:20} {ours:9.3f} {theirs:11.3f} {ratios[-1]:6.2f}")
-        print(f"{'geometric mean':42} {statistics.geometric_mean(ratios):6.2f}  (1 or less: minirt is as fast)")
-    return True
-
-
-def check_sanitizer(bench: Bench) -> bool:
-    def run(tool: str) -> str:
-        output = bench.call("compute-sanitizer", "--tool", tool, "--error-exitcode", "1", BUNDLE / "test_cuda_kernels")
-        return f"{tool}: {output.strip().splitlines()[-1]}"
-
-    with ThreadPoolExecutor() as pool:
-        for line in pool.map(run, SANITIZER_TOOLS):
-            print(line)
-    return True
-
-
-# The slowest comes last, so that the others have their results if time runs out.
-STEPS: dict[str, Callable[[Bench], bool]] = {
-    "kernels": check_kernels,
-    "zoo": check_zoo,
-    "speed": report_speed,
-    "sanitizer": check_sanitizer,
-}
-
-
-def passes(step: str, bench: Bench) -> bool:
-    print(f"\n==== {step}", flush=True)
-    try:
-        return STEPS[step](bench)
-    except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
-        print(error)
-        return False
+def run_steps(steps: list[Step], rig: Rig, results: Results, patience: float, strict: bool = False) -> list[str]:
+    """Gives each one's status."""
+    statuses: list[str] = []
+    for step in steps:
+        start = time.monotonic()
+        if start >= rig.end_of_all:
+            print(f"Stopped before {step.name}, with {len(steps) - len(statuses)} steps not run.", flush=True)
+            break
+        # This stays if the step takes the machine down.
+        results.record(step.name, Outcome(FAILED, "the step began, and has not ended"))
+        rig.end_of_step = start + patience * step.seconds
+        try:
+            outcome = step.action(rig)
+        except Exception:
+            outcome = Outcome(FAILED, traceback.format_exc())
+        if strict and outcome.status == SKIPPED:
+            outcome.status = FAILED
+        seconds = time.monotonic() - start
+        results.record(step.name, outcome, seconds)
+        statuses.append(outcome.status)
+        reason = "" if outcome.status == PASSED else "  " + " ".join(outcome.log.split())[:200]
+        print(f"{outcome.status:9} {seconds:6.1f} s  {step.name}{reason}", flush=True)
+    return statuses + [NOT_RUN] * (len(steps) - len(statuses))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", nargs="+", choices=STEPS, default=list(STEPS))
-    parser.add_argument("--models", nargs="+", choices=zoo.RECIPES, default=list(zoo.RECIPES))
-    parser.add_argument("--zoo", type=Path, help="a folder that keeps the exported models for the next run")
-    parser.add_argument("--seconds", type=float, default=560, help="for all steps together")
+    parser = make_parser()
     args = parser.parse_args()
+    patience = args.patience * (REHEARSAL_PATIENCE if args.rehearse else 1)
+    try:
+        steps = with_export(choose(all_steps(args.zoo, find_cases(args.cases)), args.only, args.skip))
+    except ValueError as error:
+        parser.error(str(error))
+    if args.list:
+        print("\n".join(f"{patience * step.seconds:6.0f} s  {step.name}" for step in steps))
+        return 0
+
     with tempfile.TemporaryDirectory() as temporary:
-        bench = Bench(args.models, args.zoo or Path(temporary), args.seconds)
-        failed = [step for step in args.steps if not passes(step, bench)]
-    print(f"\nFAILED: {', '.join(failed)}" if failed else "\nAll steps passed.")
-    return 1 if failed else 0
+        rig = Rig(BUNDLE, (args.work or Path(temporary)).resolve(), args.rehearse)
+        if not rig.programs.is_dir():
+            parser.error(
+                f"{rig.programs} is missing: run `bundle.sh{' --rehearsal' * args.rehearse} BUILD OUT` first, "
+                "and then OUT/run.py"
+            )
+        try:
+            rig.work.mkdir(parents=True, exist_ok=True)
+            results = Results(args.results, args.rehearse, [step.name for step in steps])
+        except (OSError, ValueError) as error:
+            parser.error(f"{args.results}: {error}")
+        rig.end_of_all = time.monotonic() + args.seconds
+        for interruption in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(interruption) != signal.SIG_IGN:
+                signal.signal(interruption, lambda *_: setattr(rig, "end_of_all", 0))
+        statuses = run_steps(steps, rig, results, patience, args.strict)
+
+    print(f"\n{results.summary()}\n\nRead {args.results / 'report.txt'}. The file to send is results.json beside it.")
+    print(tally(statuses))
+    return 0 if set(statuses) <= {PASSED, SKIPPED} else 1
 
 
 if __name__ == "__main__":

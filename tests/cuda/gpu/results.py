@@ -1,0 +1,127 @@
+"""The folder of results: results.json with everything, and report.txt to read."""
+
+import json
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import datetime, timezone
+from pathlib import Path
+
+from rig import NOT_RUN, PASSED, SKIPPED, Outcome, Row, abridged
+
+REHEARSAL_NOTE = "A REHEARSAL on the emulator and the CPU. Its times say nothing about a GPU."
+MOST_LOG_CHARACTERS = 50_000
+PROFILE_KEYS = "launches", "device_us", "host_us", "flops"
+
+
+class Results:
+    def __init__(self, folder: Path, rehearsal: bool, names: list[str]) -> None:
+        """Adds to the results that the folder already has."""
+        self.folder, self.rehearsal = folder, rehearsal
+        self.steps: dict[str, Row] = {}
+        path = folder / "results.json"
+        if path.exists():
+            earlier = json.loads(path.read_text())
+            if not isinstance(earlier, dict) or earlier.get("rehearsal") != rehearsal:
+                raise ValueError(f"its results.json is not from a {'rehearsal' if rehearsal else 'run on a GPU'}")
+            self.steps = earlier["steps"]
+        for name in names:
+            self.steps.setdefault(name, asdict(Outcome(NOT_RUN)))
+        folder.mkdir(parents=True, exist_ok=True)
+        self.save()
+
+    def record(self, name: str, outcome: Outcome, seconds: float = 0) -> None:
+        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        log = abridged(outcome.log, MOST_LOG_CHARACTERS)
+        self.steps[name] = {**asdict(outcome), "log": log, "seconds": round(seconds, 1), "at": now}
+        self.save()
+
+    def save(self) -> None:
+        replace(self.folder / "results.json", json.dumps({"rehearsal": self.rehearsal, "steps": self.steps}))
+        sections = [self.summary(), self.problems(), self.profiles(), self.sweeps()]
+        replace(self.folder / "report.txt", "\n\n".join(filter(None, sections)))
+
+    def rows_of(self, kind: str) -> Iterator[tuple[str, list[Row]]]:
+        """By the rest of the step's name."""
+        for name, step in self.steps.items():
+            first, _, rest = name.partition("/")
+            if first == kind and step["rows"]:
+                yield rest, step["rows"]
+
+    def summary(self) -> str:
+        facts = [f"{key}: {value}" for _, rows in self.rows_of("machine") for row in rows for key, value in row.items()]
+        return "\n\n".join(filter(None, [REHEARSAL_NOTE if self.rehearsal else "", "\n".join(facts), self.speeds()]))
+
+    def problems(self) -> str:
+        lines = [f"{step['status']:9} {name}" for name, step in self.steps.items()]
+        for name, step in self.steps.items():
+            if step["status"] not in (PASSED, SKIPPED, NOT_RUN):
+                lines.append(f"\n---- {name}\n{step['log']}")
+        return "\n".join(lines)
+
+    def speeds(self) -> str:
+        peers = {f"{name}/{row['precision']}": row for name, rows in self.rows_of("peer") for row in rows}
+        clocks = "device_ms", "host_ms"
+        lines: list[list[object]] = []
+        ratios: dict[str, list[list[float]]] = {}
+        for name, (ours, *_) in self.rows_of("time"):
+            verdict = self.steps.get(f"check/{name}", {"status": NOT_RUN})["status"]
+            # Kernels that are launched one by one, as in a loop, lie outside the events.
+            device_ms = "-" if ours["has_kernels_outside_graphs"] else ours["device_ms"]
+            lines.append([name, verdict, ours["first_result_ms"], device_ms, ours["host_ms"]])
+            if name in peers:
+                ratio = [ours[clock] / peers[name][clock] for clock in clocks]
+                ratios.setdefault(name.rpartition("/")[2], []).append(ratio)
+                lines[-1] += [*(peers[name][clock] for clock in clocks), *ratio]
+        for precision, pairs in ratios.items():
+            means = map(statistics.geometric_mean, zip(*pairs, strict=True))
+            lines.append([f"geometric mean of {len(pairs)}, {precision}", *[""] * 6, *means])
+        heading = ["check", "first result", "device", "host", "PyTorch device", "host", "ratio device", "host"]
+        return table(["milliseconds", *heading], lines)
+
+    def profiles(self) -> str:
+        tables = []
+        for name, rows in self.rows_of("profile"):
+            lines = []
+            for kernel in {row["kernel"] for row in rows}:
+                totals = [sum(row[key] for row in rows if row["kernel"] == kernel) for key in PROFILE_KEYS]
+                lines.append([kernel, *totals[:3], totals[3] / totals[1] / 1000 if totals[1] else 0.0])
+            lines.sort(key=lambda line: -line[2])
+            tables.append(table([f"profile/{name}", "launches", "device us", "host us", "GFLOP/s"], lines))
+        return "\n\n".join(tables)
+
+    def sweeps(self) -> str:
+        tables = []
+        for name, rows in self.rows_of("sweep"):
+            lines: list[list[object]] = []
+            picked = least = 0.0
+            for row in rows:
+                times, pick = row["us"], row["pick"]
+                best = min(times, key=times.get)
+                shape = "{matrices} x [{rows}, {taps} x {channels}] x {columns}".format_map(row)
+                lines.append([shape, row["uses"], pick, times[pick], best, times[best], times[pick] / times[best]])
+                picked, least = picked + row["uses"] * times[pick], least + row["uses"] * times[best]
+            lines.append(["all", "", "", picked, "", least, picked / least])
+            tables.append(table([f"sweep/{name}", "uses", "pick", "us", "quickest", "us", "ratio"], lines))
+        return "\n\n".join(tables)
+
+
+def tally(statuses: list[str]) -> str:
+    """What timed out or was not reached has not passed."""
+    counts = Counter(statuses)
+    failed = len(statuses) - counts[PASSED] - counts[SKIPPED]
+    return f"{counts[PASSED]} passed, {failed} failed, {counts[SKIPPED]} skipped"
+
+
+def table(heading: list[str], lines: Sequence[Sequence[object]]) -> str:
+    cells = [heading, *([f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines)]
+    widths = [max(len(line[column]) for line in cells if column < len(line)) for column in range(len(heading))]
+    texts = ("  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in cells)
+    return "\n".join(texts) if lines else ""
+
+
+def replace(path: Path, text: str) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_text(text + "\n", errors="replace")
+    partial.replace(path)
