@@ -43,14 +43,19 @@ struct SoftmaxArguments {
   Target y;
 };
 
-/// The second and the third pass find the line in the L1 cache.
+/// The passes after the first find the line in the L1 cache.
 __global__ void __launch_bounds__(kLineThreads) softmax_kernel(const __grid_constant__ SoftmaxArguments arguments) {
   await_earlier_kernels();
   const Line line(arguments.lines);
   const float largest = line.fold(arguments.x, -INFINITY, itself, larger);
   const float sum = line.sum(arguments.x, [=](float x) { return fast_exp(x - largest); });
   const bool logarithm = arguments.logarithm;
-  const float norm = logarithm ? logf(sum) : 1 / sum;
+  float norm = 1 / sum;
+  if (logarithm) {
+    // The largest element's power is 1, in which the others' drown if they are small.
+    const float others = line.sum(arguments.x, [=](float x) { return x < largest ? fast_exp(x - largest) : 0; });
+    norm = sum < 2 ? log1pf(others) : logf(sum);
+  }
   line.for_each_batch([&](const Offsets<kLineBatch>& positions) {
     LineBatch batch = gather<1>(arguments.x, line.offsets(positions));
     batch.transform([=](float x) { return logarithm ? x - largest - norm : fast_exp(x - largest) * norm; });

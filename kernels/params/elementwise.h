@@ -38,6 +38,8 @@ enum class UnaryOp : std::uint8_t {
   Sqrt,
   Exp,
   Log,
+  Expm1,
+  Log1p,
   Erf,
   Sin,
   Cos,
@@ -59,8 +61,8 @@ struct Unary {
   float beta = 0;
 };
 
-/// Min and Max propagate NaN. PRelu is a < 0 ? a * b : a.
-enum class BinaryOp : std::uint8_t { Add, Sub, Mul, Div, Min, Max, Pow, PRelu };
+/// Min and Max propagate NaN. PRelu is a < 0 ? a * b : a. Mask is b == -infinity ? 0 : a, even if a is NaN.
+enum class BinaryOp : std::uint8_t { Add, Sub, Mul, Div, Min, Max, Pow, PRelu, Mask };
 
 /// What follows a convolution or a matrix product while its tile is still at hand:
 ///   y = after_residual(activation(product + bias) + residual)

@@ -52,6 +52,9 @@ T truncated_remainder(T a, T b) {
 template <typename T>
 T floored_remainder(T a, T b) {
   const T rest = truncated_remainder(a, b);
+  if constexpr (std::floating_point<T>) {
+    if (rest == 0) return std::copysign(rest, b);
+  }
   return rest != 0 && is_negative(rest) != is_negative(b) ? static_cast<T>(rest + b) : rest;
 }
 
@@ -60,7 +63,7 @@ T combine_bits(T a, T b) {
   if constexpr (kOp == RowOp::And) return a & b;
   if constexpr (kOp == RowOp::Or) return a | b;
   if constexpr (kOp == RowOp::Xor) return a ^ b;
-  if (static_cast<std::uint64_t>(b) >= 8 * sizeof(T)) return 0;
+  if (static_cast<std::uint64_t>(b) >= 8 * sizeof(T)) return kOp == RowOp::ShiftRight && is_negative(a) ? -1 : 0;
   return static_cast<T>(kOp == RowOp::ShiftLeft ? static_cast<std::uint64_t>(a) << b : a >> b);
 }
 
@@ -76,6 +79,7 @@ T combine(T a, T b) {
   if constexpr (kOp == RowOp::Max) return a > b || std::isnan(a) ? a : b;
   if constexpr (kOp == RowOp::Pow) return power(a, b);
   if constexpr (kOp == RowOp::PRelu) return is_negative(a) ? static_cast<T>(wide_a * wide_b) : a;
+  if constexpr (kOp == RowOp::Mask) return b == -std::numeric_limits<T>::infinity() ? 0 : a;
   if constexpr (kOp == RowOp::Modulo) return floored_remainder(a, b);
   if constexpr (kOp == RowOp::Remainder) return truncated_remainder(a, b);
   if constexpr (kOp >= RowOp::And) return combine_bits<kOp>(a, b);
@@ -137,10 +141,15 @@ RowFunction one_of(RowOp op) {
 template <typename T>
 RowFunction typed_function(RowOp op) {
   using enum RowOp;
+  if constexpr (std::floating_point<T>) {
+    if (op == Mask) return combine_row<Mask, T>;
+  } else {
+    if (op == ShiftRight) return combine_row<ShiftRight, T>;
+  }
   if (op < And || op >= Equal) {
     return one_of<T, Add, Sub, Mul, Div, Min, Max, Pow, PRelu, Modulo, Remainder, Equal, Less, LessOrEqual>(op);
   }
-  if constexpr (std::integral<T>) return one_of<std::make_unsigned_t<T>, And, Or, Xor, ShiftLeft, ShiftRight>(op);
+  if constexpr (std::integral<T>) return one_of<std::make_unsigned_t<T>, And, Or, Xor, ShiftLeft>(op);
   return nullptr;
 }
 

@@ -35,13 +35,14 @@ enum class RowOp : std::uint8_t {
   Max,
   Pow,
   PRelu,
+  Mask,       ///< For floats only: see BinaryOp.
   Modulo,     ///< Has the divisor's sign.
   Remainder,  ///< Has the dividend's sign.
   And,        ///< Bit by bit, as are Or and Xor.
   Or,
   Xor,
-  ShiftLeft,  ///< Gives 0 for a distance of the type's width or more, as does ShiftRight.
-  ShiftRight,
+  ShiftLeft,   ///< A distance that is negative, or the type's width or more, shifts every bit out.
+  ShiftRight,  ///< Likewise. It fills with the sign.
   // These give booleans.
   Equal,
   Less,

@@ -63,6 +63,8 @@ double unary(const Unary& function, double x) {
     case UnaryOp::Sqrt:            return std::sqrt(x);
     case UnaryOp::Exp:             return std::exp(x);
     case UnaryOp::Log:             return std::log(x);
+    case UnaryOp::Expm1:           return std::expm1(x);
+    case UnaryOp::Log1p:           return std::log1p(x);
     case UnaryOp::Erf:             return std::erf(x);
     case UnaryOp::Sin:             return std::sin(x);
     case UnaryOp::Cos:             return std::cos(x);
@@ -92,6 +94,7 @@ double binary(BinaryOp op, double a, double b) {
     case BinaryOp::Max:   return b > a || std::isnan(b) ? b : a;
     case BinaryOp::Pow:   return std::pow(a, b);
     case BinaryOp::PRelu: return a < 0 ? a * b : a;
+    case BinaryOp::Mask:  return std::isinf(b) && b < 0 ? 0 : a;
   }
   // clang-format on
   return a;

@@ -40,7 +40,8 @@ struct State {
 void take_token(const LinearAttentionParams& params, const LinearAttentionData& data, const State& state, int64_t token,
                 int64_t head, float* scratch) {
   const int64_t slot = (token * params.heads) + head;
-  const float* key = data.key + (slot * params.key_size);
+  const int64_t key_slot = slot / params.heads_per_key;
+  const float* key = data.key + (key_slot * params.key_size);
   const float* value = data.value + (slot * params.value_size);
   if (data.log_decay != nullptr) {
     const bool for_each_key = params.decay_width != params.heads;
@@ -53,9 +54,12 @@ void take_token(const LinearAttentionParams& params, const LinearAttentionData& 
     value = scratch;
   }
   state.remember(key, value);
-  for (int64_t query = slot * params.queries_per_head; query < (slot + 1) * params.queries_per_head; ++query) {
-    state.recall(data.query + (query * params.key_size), params.scale, data.y + (query * params.value_size));
+  for (int64_t query = 0; query < params.queries_per_head; ++query) {
+    state.recall(data.query + (((key_slot * params.queries_per_head) + query) * params.key_size), params.scale,
+                 data.y + (((slot * params.queries_per_head) + query) * params.value_size));
   }
+  const int64_t area = params.key_size * params.value_size;
+  if (data.every_state != nullptr) std::copy_n(state.matrix, area, data.every_state + (slot * area));
 }
 
 }  // namespace

@@ -7,9 +7,11 @@ namespace minirt::kernels::reference {
 
 struct LinearAttentionParams {
   std::int64_t times = 0;
-  /// Of keys and values.
+  /// Of values and states.
   std::int64_t heads = 0;
+  /// At least one of these two is 1. Heads that share a key share their query too.
   std::int64_t queries_per_head = 1;
+  std::int64_t heads_per_key = 1;
   std::int64_t key_size = 0;
   std::int64_t value_size = 0;
   /// For each token: `heads`, or `heads * key_size`.
@@ -30,6 +32,8 @@ struct LinearAttentionData {
   const float* rate;
   float* y;
   float* state;
+  /// The state after each token. May be null.
+  float* every_state;
 };
 
 /// Computes the heads [first, last), counted through the batch. `scratch` holds `value_size` floats.

@@ -34,10 +34,16 @@ double reduce_line(ReduceOp op, const float* x, int64_t length, int64_t stride) 
 void softmax_line(const float* x, int64_t length, int64_t stride, bool logarithm, float* y) {
   const double largest = reduce_line(ReduceOp::Max, x, length, stride);
   double sum = 0;
-  for (int64_t i = 0; i < length; ++i) sum += std::exp(x[i * stride] - largest);
+  double below_largest = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const double power = std::exp(x[i * stride] - largest);
+    sum += power;
+    if (x[i * stride] < largest) below_largest += power;
+  }
+  const double log_sum = sum < 2 ? std::log1p(below_largest) : std::log(sum);
   for (int64_t i = 0; i < length; ++i) {
     const double shifted = x[i * stride] - largest;
-    y[i * stride] = static_cast<float>(logarithm ? shifted - std::log(sum) : std::exp(shifted) / sum);
+    y[i * stride] = static_cast<float>(logarithm ? shifted - log_sum : std::exp(shifted) / sum);
   }
 }
 

@@ -43,6 +43,8 @@ template <int kStepA, int kStepB, typename Function>
   return xsimd::all(is_accurate | is_zero) ? bounded_exp(logarithm) : exact_power(base, exponent);
 }
 
+Vec masked(Vec x, Vec bias) { return xsimd::select(bias == Vec(-kInfinity), Vec(0.0F), x); }
+
 void combine(BinaryOp op, const Block& block, const float* a, const float* b, float* y) {
   const auto apply = [&](auto function) {
     if (block.step[1] == 0) return combine_rows<0, 1>(block, a, b, y, function);
@@ -63,7 +65,10 @@ void combine(BinaryOp op, const Block& block, const float* a, const float* b, fl
     case BinaryOp::Max:
       return apply(Maximum{});
     case BinaryOp::Pow:
-      return apply([](Vec left, Vec right) { return power(left, right); });
+    case BinaryOp::Mask:
+      // One call for each vector costs these little, and they share their loops.
+      return apply(
+          [function = op == BinaryOp::Pow ? power : masked](Vec left, Vec right) { return function(left, right); });
     case BinaryOp::PRelu:
       return apply([](Vec left, Vec right) { return xsimd::select(left < Vec(0.0F), left * right, left); });
   }

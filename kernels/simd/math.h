@@ -130,11 +130,10 @@ MINIRT_INLINE Vec log(Vec x) {
                        xsimd::select(x == Vec(0.0F), Vec(-kInfinity), Vec(kNan)));
 }
 
-/// max(x, 0) + ln(1 + e), where e = exp(-|x|).
-MINIRT_INLINE Vec softplus(Vec x) {
-  const Vec e = bounded_exp(-magnitude(x));
-  return at_least(x, Vec(0.0F)) + log_ratio(e / (e + Vec(2.0F)));
-}
+/// ln(1 + x) for -1/2 <= x <= 1, accurate near 0.
+MINIRT_INLINE Vec bounded_log1p(Vec x) { return log_ratio(x / (x + Vec(2.0F))); }
+
+MINIRT_INLINE Vec softplus(Vec x) { return at_least(x, Vec(0.0F)) + bounded_log1p(bounded_exp(-magnitude(x))); }
 
 /// tanh(softplus(x)) is n / (n + 2), where n = e^x * (e^x + 2).
 MINIRT_INLINE Vec mish(Vec x) {

@@ -265,7 +265,7 @@ Block random_block(Random& random) {
 
 TEST_CASE("functions of two elements match the plain ones, however they broadcast") {
   on_every_instruction_set(250, [](const VectorKernels& simd, Random& random) {
-    const auto op = static_cast<BinaryOp>(random.integer(0, static_cast<int>(BinaryOp::PRelu)));
+    const auto op = static_cast<BinaryOp>(random.integer(0, static_cast<int>(BinaryOp::Mask)));
     const Unary activation{one_of(random, {UnaryOp::Identity, UnaryOp::Relu, UnaryOp::Softsign})};
     const Block block = random_block(random);
     const auto at = [&](int operand, int64_t i) {
@@ -274,6 +274,7 @@ TEST_CASE("functions of two elements match the plain ones, however they broadcas
     const int64_t last = (block.rows * block.columns) - 1;
     std::vector<float> a = random.reals(at(1, last) + 1, op == BinaryOp::Pow ? 0 : -3, 3);
     std::vector<float> b = random.reals(at(2, last) + 1, -3, 3);
+    if (op == BinaryOp::Mask) b.front() = b.back() = -kInfinity;
     if (random.chance(0.5F)) (random.chance(0.5F) ? a : b).back() = kNan;
     std::vector<float> expected(at(0, last) + 1, kNan);
     const GuardedFloats y(expected);

@@ -57,6 +57,8 @@ __device__ inline float requant(float x, float scale, float shift) {
     case UnaryOp::Sqrt:            return sqrtf(x);
     case UnaryOp::Exp:             return expf(x);
     case UnaryOp::Log:             return logf(x);
+    case UnaryOp::Expm1:           return expm1f(x);
+    case UnaryOp::Log1p:           return log1pf(x);
     case UnaryOp::Erf:             return erff(x);
     case UnaryOp::Sin:             return sinf(x);
     case UnaryOp::Cos:             return cosf(x);
@@ -108,6 +110,7 @@ __device__ inline float combine(BinaryOp op, float a, float b) {
     case BinaryOp::Max:   return larger(a, b);
     case BinaryOp::Pow:   return powf(a, b);
     case BinaryOp::PRelu: return a < 0 ? a * b : a;
+    case BinaryOp::Mask:  return b == -INFINITY ? 0 : a;
   }
   // clang-format on
   return a;

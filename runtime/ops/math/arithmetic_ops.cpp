@@ -10,15 +10,15 @@ using kernels::BinaryOp;
 using kernels::UnaryOp;
 
 RowOp row_op(BinaryOp op) {
-  static_assert(static_cast<int>(BinaryOp::PRelu) == static_cast<int>(RowOp::PRelu), "RowOp begins as BinaryOp does");
+  static_assert(static_cast<int>(BinaryOp::Mask) == static_cast<int>(RowOp::Mask), "RowOp begins as BinaryOp does");
   return static_cast<RowOp>(op);
 }
 
 /// y = activation(a op b).
 class Arithmetic : public Broadcasting {
  public:
-  Arithmetic(const NodeSpec& spec, BinaryOp op, const kernels::Unary& activation = {})
-      : Broadcasting(spec), op_(op), activation_(activation) {}
+  Arithmetic(const NodeSpec& spec, BinaryOp op, bool has_axis = true, const kernels::Unary& activation = {})
+      : Broadcasting(spec, has_axis), op_(op), activation_(activation) {}
 
   void arrange(LayoutContext& node) const override {
     Broadcasting::arrange(node);
@@ -49,7 +49,7 @@ class Arithmetic : public Broadcasting {
 
 std::unique_ptr<Operator> make_fused_binary(const NodeSpec& spec) {
   const auto op = static_cast<BinaryOp>(spec.attributes.get_int("binary"));
-  return std::make_unique<Arithmetic>(spec, op, read_unary(spec.attributes));
+  return std::make_unique<Arithmetic>(spec, op, /*has_axis=*/false, read_unary(spec.attributes));
 }
 
 /// The exponent may be of another type than the base.
@@ -95,7 +95,8 @@ class Pow final : public Arithmetic {
 
 class PRelu final : public Arithmetic {
  public:
-  explicit PRelu(const NodeSpec& spec) : Arithmetic(spec, BinaryOp::PRelu), slope_per_channel_(spec.opset < 7) {}
+  explicit PRelu(const NodeSpec& spec)
+      : Arithmetic(spec, BinaryOp::PRelu, /*has_axis=*/false), slope_per_channel_(spec.opset < 7) {}
 
   void infer_shapes(InferContext& node) const override {
     require(ir::may_equal(ir::broadcast(node.shape(0), aligned_shape(node)), node.shape(0)), "slope ",
@@ -117,7 +118,9 @@ class PRelu final : public Arithmetic {
 class Variadic final : public Arithmetic {
  public:
   Variadic(const NodeSpec& spec, BinaryOp op, bool averages = false)
-      : Arithmetic(spec, op), link_(op == BinaryOp::Add ? "Add" : spec.op_type), averages_(averages) {}
+      : Arithmetic(spec, op, /*has_axis=*/false),
+        link_(op == BinaryOp::Add ? "Add" : spec.op_type),
+        averages_(averages) {}
 
   void infer_types(InferContext& node) const override {
     for (int input = 1; input < node.input_count(); ++input) {

@@ -40,7 +40,8 @@ class SameShape : public Operator {
 /// An operator of two inputs that broadcast against each other.
 class Broadcasting : public Operator {
  public:
-  explicit Broadcasting(const NodeSpec& spec);
+  /// `has_axis` says whether it had the attributes "broadcast" and "axis" before opset 7.
+  explicit Broadcasting(const NodeSpec& spec, bool has_axis = true);
 
   void infer_types(InferContext& node) const override;
   void infer_shapes(InferContext& node) const override;

@@ -118,7 +118,7 @@ TEST_CASE("every binary function, with broadcasting and mixed precision") {
   Random random(4);
   for (int round = 0; round < 160; ++round) {
     CAPTURE(round);
-    const auto op = static_cast<BinaryOp>(round % (static_cast<int>(BinaryOp::PRelu) + 1));
+    const auto op = static_cast<BinaryOp>(round % (static_cast<int>(BinaryOp::Mask) + 1));
     const Unary activation = random_epilogue(random).activation;
     const LoopNest loops = random_loops(random);
     const Floats a = exact_halves(random, span_in(loops, 1));
