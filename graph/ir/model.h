@@ -12,7 +12,7 @@
 namespace minirt::ir {
 
 /// The newest standard opset whose operators are known.
-inline constexpr int kLatestOpset = 27;
+inline constexpr int kLatestOpset = 29;
 
 struct OpsetImport {
   /// Empty for standard ONNX, which files also spell "ai.onnx".

@@ -26,6 +26,7 @@ void Backend::attention(PrepareContext& plan, const AttentionProblem& problem) c
   const Operand shares = plan.temporary(problem.y.dtype, shape);
   matmul(plan, {.a = problem.query, .b = problem.key, .residual = problem.mask, .y = scores, .alpha = problem.scale});
   softmax(plan, {.outer = scores.size() / keys, .length = keys}, false, scores, shares);
+  if (problem.zeroes_masked_rows) binary(plan, kernels::BinaryOp::Mask, shares, problem.mask, shares, {});
   if (problem.after_softmax.op != kernels::UnaryOp::Identity) unary(plan, problem.after_softmax, shares, shares);
   matmul(plan, {.a = shares, .b = problem.value, .y = problem.y});
 }

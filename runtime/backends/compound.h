@@ -19,6 +19,8 @@ struct AttentionProblem {
   Operand y;
   float scale = 1;
   kernels::Unary after_softmax;
+  /// Whether a query whose mask is -infinity throughout gives zeros. Its softmax is NaN. Needs a mask.
+  bool zeroes_masked_rows = false;
 };
 
 /// One of several two-dimensional convolutions, of which each reads the one before. Only the first has an `x`, and

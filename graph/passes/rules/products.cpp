@@ -83,7 +83,10 @@ bool fuse_matmul_add_bias_into_gemm(Rewriter& graph, Node& add) {
 bool fuse_transpose_into_gemm(Rewriter& graph, Node& gemm) {
   for (const int side : {0, 1}) {
     const Node* transpose = Rewriter::producer(gemm.input(side), "Transpose");
-    if (transpose == nullptr || permutation_of(*transpose, 2) != Integers{1, 0}) continue;
+    if (transpose == nullptr) continue;
+    // From opset 29 on, the first operand may have any rank.
+    const std::optional<int> rank = side == 0 && gemm.opset >= 29 ? rank_of(gemm.input(0)) : 2;
+    if (permutation_of(*transpose, rank) != Integers{1, 0}) continue;
     const std::string_view flag = side == 0 ? "transA" : "transB";
     gemm.attributes.set({flag, gemm.attributes.get_bool(flag, false) ? 0 : 1});
     graph.set_input(gemm, side, transpose->input(0));

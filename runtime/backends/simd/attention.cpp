@@ -1,6 +1,7 @@
 // Attention for a few queries at a time, whose scores never leave the cache.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "backends/compound.h"
 #include "backends/products.h"
@@ -25,6 +26,12 @@ struct QueryBlocks {
 };
 
 int64_t matrix_row_stride(const Operand& matrices) { return matrices ? matrices.strides[matrices.rank() - 2] : 0; }
+
+/// A row whose keys are all masked is NaN throughout, so only such rows need a look at their mask.
+void zero_if_masked(const float* mask, int64_t keys, float* shares) {
+  const auto hides = [](float bias) { return std::isinf(bias) && bias < 0; };
+  if (std::isnan(*shares) && std::all_of(mask, mask + keys, hides)) std::fill_n(shares, keys, 0.0F);
+}
 
 /// Multiplies a block by one of a batch of matrices.
 class BlockProduct {
@@ -96,10 +103,13 @@ void SimdBackend::attention(PrepareContext& plan, const AttentionProblem& proble
     float* scores = run.data<float>(scratch) + (thread * scratch_size);
     float* shares = scores + block_size;
     float* rest = shares + block_size;
-    scoring.multiply(run, matrix, is_last,
-                     {.x = first_row(problem.query), .residual = first_row(problem.mask), .y = scores}, rest);
+    const float* mask = first_row(problem.mask);
+    scoring.multiply(run, matrix, is_last, {.x = first_row(problem.query), .residual = mask, .y = scores}, rest);
     for (int64_t row = 0; row < rows; ++row) {
       vector.softmax({.length = keys}, 1, false, scores + (row * stride), shares + (row * stride));
+      if (problem.zeroes_masked_rows) {
+        zero_if_masked(mask + (row * matrix_row_stride(problem.mask)), keys, shares + (row * stride));
+      }
     }
     vector.unary(problem.after_softmax, shares, stride, shares, stride, rows, keys);
     mixing.multiply(run, matrix, is_last, {.x = shares, .y = first_row(problem.y)}, rest);

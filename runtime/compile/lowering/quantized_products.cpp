@@ -145,6 +145,8 @@ bool multiply_integers(Rewriter& graph, Node& node) {
   Attributes attributes = window_attributes(node);
   Value* bias = node.input(2);
   if (node.is("Gemm")) {
+    const Shape* left = known_shape(node.input(0));
+    if (node.opset >= 29 && (left == nullptr || left->rank() != 2)) return false;
     if (bias != nullptr && (node.attributes.get_float("beta", 1) != 1 || !runs_along_columns(bias, node))) return false;
     attributes = {{"alpha", node.attributes.get_float("alpha", 1)},
                   {"transA", node.attributes.get_int("transA", 0)},

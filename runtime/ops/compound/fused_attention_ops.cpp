@@ -1,4 +1,5 @@
 // FusedAttention: after_softmax(Softmax(scale * MatMul(query, key) + mask)) times the value, as one node.
+// With zeroes_masked_rows, a query whose keys are all masked gives zeros, as in Attention, and not NaN.
 #include "backends/compound.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/unary.h"
@@ -13,7 +14,9 @@ class FusedAttention final : public Operator {
 
  public:
   explicit FusedAttention(const NodeSpec& spec)
-      : scale_(spec.attributes.get_float("scale", 1)), after_softmax_(read_unary(spec.attributes)) {}
+      : scale_(spec.attributes.get_float("scale", 1)),
+        after_softmax_(read_unary(spec.attributes)),
+        zeroes_masked_rows_(spec.has_input(kMask) && spec.attributes.get_bool("zeroes_masked_rows", false)) {}
 
   void infer_shapes(InferContext& node) const override {
     node.require_same_dtype({kQuery, kKey, kValue, kMask});
@@ -24,8 +27,9 @@ class FusedAttention final : public Operator {
     if (fits_kernel(node)) return false;
     const Term scores =
         node.apply("MatMulFused", {node.input(kQuery), node.input(kKey), {}, node.input(kMask)}, {{"alpha", scale_}});
-    const Term shares = apply_unary(node, after_softmax_, node.apply("Softmax", {scores}));
-    node.set_output(0, node.apply("MatMul", {shares, node.input(kValue)}));
+    Term shares = node.apply("Softmax", {scores});
+    if (zeroes_masked_rows_) shares = without_masked(node, shares, node.input(kMask));
+    node.set_output(0, node.apply("MatMul", {apply_unary(node, after_softmax_, shares), node.input(kValue)}));
     return true;
   }
 
@@ -58,7 +62,8 @@ class FusedAttention final : public Operator {
                                     .mask = with_batch(kMask, product_shape(node)),
                                     .y = y,
                                     .scale = scale_,
-                                    .after_softmax = after_softmax_});
+                                    .after_softmax = after_softmax_,
+                                    .zeroes_masked_rows = zeroes_masked_rows_});
   }
 
  private:
@@ -76,6 +81,7 @@ class FusedAttention final : public Operator {
 
   float scale_;
   kernels::Unary after_softmax_;
+  bool zeroes_masked_rows_;
 };
 
 constexpr OperatorEntry kFusedAttentionOps[] = {

@@ -1,9 +1,16 @@
 // Running sums and products along an axis.
+#include <algorithm>
+#include <cmath>
+
 #include "ops/math/elementwise.h"
 #include "ops/tensor/common.h"
 
 namespace minirt::runtime {
 namespace {
+
+Shape around_axis(const Shape& shape, int axis) {
+  return {ir::element_count(shape.slice(0, axis)), shape[axis], ir::element_count(shape.slice(axis + 1))};
+}
 
 /// Takes `x` and `y` as [outer][length][inner], where the inner axis is contiguous and y's first step is already
 /// written. Each later one is the one before it, combined with a step of `x`.
@@ -47,7 +54,7 @@ class Cumulative final : public SameShape {
     const Shape shape = node.shape(0);
     const int axis = ir::normalize_axis(node.value(1)->to_integer(), shape.rank());
     const int64_t length = shape[axis];
-    const Shape split{ir::element_count(shape.slice(0, axis)), length, ir::element_count(shape.slice(axis + 1))};
+    const Shape split = around_axis(shape, axis);
     const auto first = [&](const Operand& whole) {
       return whole.reshaped(split).sliced(1, reverse_ ? length - 1 : 0, 1);
     };
@@ -70,9 +77,51 @@ class Cumulative final : public SameShape {
   bool reverse_;
 };
 
+/// ln(e^a + e^b)
+double add_in_logarithms(double a, double b) {
+  if (a == b && std::isinf(a)) return a;
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+class LogCumSumExp final : public SameShape {
+ public:
+  explicit LogCumSumExp(const NodeSpec& spec) : axis_(spec.attributes.get_int("axis", 0)) {}
+
+  void infer_shapes(InferContext& node) const override {
+    ir::normalize_axis(axis_, node.rank(0));
+    SameShape::infer_shapes(node);
+  }
+
+  void arrange(LayoutContext& node) const override {
+    node.read_as(0, DType::Float64);
+    node.write_as(0, DType::Float64);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    constexpr double kCyclesPerStep = 60;
+    const Shape split = around_axis(node.shape(0), ir::normalize_axis(axis_, node.rank(0)));
+    const int64_t stride = split[2];
+    const int64_t span = split[1] * stride;
+    node.emit({"log_cumulative"}, [=, input = node.input(0), output = node.output(0)](RunContext& run) {
+      const double* x = run.data<double>(input);
+      auto* y = run.data<double>(output);
+      const double cycles = kCyclesPerStep * static_cast<double>(span);
+      run.threads().parallel_for(split[0], cycles, [&](int64_t begin, int64_t end, int /*thread*/) {
+        for (int64_t at = begin * span; at < end * span; ++at) {
+          y[at] = at % span < stride ? x[at] : add_in_logarithms(y[at - stride], x[at]);
+        }
+      });
+    });
+  }
+
+ private:
+  int64_t axis_;
+};
+
 constexpr OperatorEntry kCumulativeOps[] = {
     {"CumSum", {11}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Plain, make<Cumulative, RowOp::Add>},
     {"CumProd", {26}, {2, 2}, {1, 1}, ir::kNumbers, Kernels::Plain, make<Cumulative, RowOp::Mul>},
+    {"LogCumSumExp", {29}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Plain, make<LogCumSumExp>},
 };
 
 }  // namespace

@@ -84,6 +84,29 @@ class UnaryOperator final : public SameShape {
 
 }  // namespace
 
+kernels::Unary with_parameters(UnaryOp op, const Attributes& attributes) {
+  switch (op) {
+    case UnaryOp::LeakyRelu:
+      return {op, attributes.get_float("alpha", 0.01F)};
+    case UnaryOp::ThresholdedRelu:
+    case UnaryOp::Swish:
+    case UnaryOp::Celu:
+      return {op, attributes.get_float("alpha", 1)};
+    case UnaryOp::Elu:
+      return {op, attributes.get_float("alpha", 1), 1};
+    case UnaryOp::Affine:
+      return {op, attributes.get_float("alpha", 1), attributes.get_float("beta", 0)};
+    case UnaryOp::HardSigmoid:
+      return {op, attributes.get_float("alpha", 0.2F), attributes.get_float("beta", 0.5F)};
+    case UnaryOp::HardSwish:
+      return {op, 1.0F / 6, 0.5F};
+    case UnaryOp::Gelu:
+      return {attributes.get_choice("approximate", {"none", "tanh"}, "none") == 0 ? op : UnaryOp::GeluTanh};
+    default:
+      return {op};
+  }
+}
+
 kernels::Unary read_unary(const Attributes& attributes, std::string_view prefix) {
   return {.op = static_cast<UnaryOp>(attributes.get_int(ir::text(prefix, "op"), 0)),
           .alpha = attributes.get_float(ir::text(prefix, "alpha"), 0),

@@ -8,6 +8,9 @@
 
 namespace minirt::runtime {
 
+/// With the parameters that the attributes of the standard operator of that name give it.
+kernels::Unary with_parameters(kernels::UnaryOp op, const Attributes& attributes);
+
 /// From the int attribute PREFIXop and the floats PREFIXalpha and PREFIXbeta. Without them it is the identity.
 kernels::Unary read_unary(const Attributes& attributes, std::string_view prefix = "");
 void write_unary(Attributes& attributes, const kernels::Unary& function, std::string_view prefix = "");

@@ -8,29 +8,6 @@ namespace {
 
 using kernels::UnaryOp;
 
-kernels::Unary with_parameters(UnaryOp op, const Attributes& attributes) {
-  switch (op) {
-    case UnaryOp::LeakyRelu:
-      return {op, attributes.get_float("alpha", 0.01F)};
-    case UnaryOp::ThresholdedRelu:
-    case UnaryOp::Swish:
-    case UnaryOp::Celu:
-      return {op, attributes.get_float("alpha", 1)};
-    case UnaryOp::Elu:
-      return {op, attributes.get_float("alpha", 1), 1};
-    case UnaryOp::Affine:
-      return {op, attributes.get_float("alpha", 1), attributes.get_float("beta", 0)};
-    case UnaryOp::HardSigmoid:
-      return {op, attributes.get_float("alpha", 0.2F), attributes.get_float("beta", 0.5F)};
-    case UnaryOp::HardSwish:
-      return {op, 1.0F / 6, 0.5F};
-    case UnaryOp::Gelu:
-      return {attributes.get_choice("approximate", {"none", "tanh"}, "none") == 0 ? op : UnaryOp::GeluTanh};
-    default:
-      return {op};
-  }
-}
-
 template <UnaryOp kOp>
 std::unique_ptr<Operator> make_function(const NodeSpec& spec) {
   return make_unary(with_parameters(kOp, spec.attributes));
@@ -115,12 +92,14 @@ constexpr OperatorEntry kUnaryOps[] = {
     unary("Elu", 6, make_function<UnaryOp::Elu>),
     unary("Erf", 9, make_function<UnaryOp::Erf>, ir::kNumbers),
     unary("Exp", 6, make_function<UnaryOp::Exp>),
+    unary("Expm1", 29, make_function<UnaryOp::Expm1>),
     unary("Floor", 6, make_function<UnaryOp::Floor>),
     unary("Gelu", 20, make_function<UnaryOp::Gelu>),
     unary("HardSigmoid", 6, make_function<UnaryOp::HardSigmoid>),
     unary("HardSwish", 14, make_function<UnaryOp::HardSwish>),
     unary("LeakyRelu", 6, make_function<UnaryOp::LeakyRelu>),
     unary("Log", 6, make_function<UnaryOp::Log>),
+    unary("Log1p", 29, make_function<UnaryOp::Log1p>),
     unary("Mish", 18, make_function<UnaryOp::Mish>),
     unary("Neg", 6, make_function<UnaryOp::Neg>, kSignedNumbers),
     unary("Reciprocal", 6, make_function<UnaryOp::Reciprocal>),

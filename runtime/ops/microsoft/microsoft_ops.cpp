@@ -36,10 +36,9 @@ void expand_fused(Expansion& node, std::string_view op_type, Attributes attribut
 class FusedConv final : public Operator {
  public:
   explicit FusedConv(const NodeSpec& spec) : attributes_(spec.attributes), conv_(spec.attributes) {
-    std::vector<float> alpha = attributes_.get_floats("activation_params");
+    std::vector<float> alpha = spec.attributes.get_floats("activation_params");
     std::vector<float> beta(alpha.begin() + (alpha.empty() ? 0 : 1), alpha.end());
-    activation_ = read_activation(attributes_, {std::move(alpha), std::move(beta)});
-    attributes_.erase("allow_winograd");
+    activation_ = read_activation(spec.attributes, {std::move(alpha), std::move(beta)});
   }
 
   void infer_shapes(InferContext& node) const override {
@@ -61,11 +60,14 @@ class FusedConv final : public Operator {
 class FusedGemm final : public Operator {
  public:
   explicit FusedGemm(const NodeSpec& spec)
-      : attributes_(spec.attributes),
-        activation_(read_activation(
-            attributes_,
-            {attributes_.get_floats("activation_alpha"),
-             attributes_.get_floats(attributes_.has("activation_gamma") ? "activation_gamma" : "activation_beta")})) {}
+      : attributes_{{"alpha", spec.attributes.get_float("alpha", 1)},
+                    {"beta", spec.attributes.get_float("beta", 1)},
+                    {"transA", spec.attributes.get_int("transA", 0)},
+                    {"transB", spec.attributes.get_int("transB", 0)}},
+        activation_(read_activation(spec.attributes, {spec.attributes.get_floats("activation_alpha"),
+                                                      spec.attributes.get_floats(spec.attributes.has("activation_gamma")
+                                                                                     ? "activation_gamma"
+                                                                                     : "activation_beta")})) {}
 
   void infer_shapes(InferContext& node) const override {
     const Shape product = matmul_shape(factor_shape(node, 0, "transA"), factor_shape(node, 1, "transB"));

@@ -1,8 +1,10 @@
 // Attention, as two matrix products round a Softmax.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
 
+#include "ops/nn/fusion.h"
 #include "ops/nn/heads.h"
 #include "ops/operator.h"
 
@@ -16,6 +18,15 @@ enum Stage : std::uint8_t { kProduct, kCapped, kMasked, kNormalized, kStageCount
 
 constexpr double kNever = -std::numeric_limits<double>::infinity();
 
+/// How many keys a query sees on one side of its own position, if that is limited.
+std::optional<int64_t> read_window(const NodeSpec& spec, std::string_view attribute) {
+  // Longer than any sequence, and short enough to add to a position.
+  constexpr int64_t kLongest = int64_t{1} << 61U;
+  const int64_t size = spec.opset >= 25 ? spec.attributes.get_int(attribute, -1) : -1;
+  require(size >= -1, attribute, " must be -1 or more, but is ", size);
+  return size >= 0 ? std::optional(std::min(size, kLongest)) : std::nullopt;
+}
+
 class Attention final : public Operator {
  public:
   explicit Attention(const NodeSpec& spec)
@@ -24,9 +35,12 @@ class Attention final : public Operator {
         softcap_(spec.attributes.get_float("softcap", 0)),
         softmax_type_(static_cast<DType>(spec.attributes.get_int("softmax_precision", 0))),
         exposed_stage_(spec.attributes.get_int("qk_matmul_output_mode", kProduct)),
-        is_causal_(spec.attributes.get_bool("is_causal", false)),
+        keys_before_(read_window(spec, "left_window_size")),
+        keys_after_(read_window(spec, "right_window_size")),
         pads_short_mask_(spec.opset >= 24) {
     if (spec.attributes.has("scale")) scale_ = spec.attributes.get_float("scale");
+    if (spec.attributes.get_bool("is_causal", false)) keys_after_ = 0;
+    require(softcap_ >= 0, "softcap must not be negative, but is ", softcap_);
     require(exposed_stage_ >= 0 && exposed_stage_ < kStageCount, "qk_matmul_output_mode must be 0 to 3, but is ",
             exposed_stage_);
     require(softmax_type_ == DType::Undefined || ir::kFloats.contains(softmax_type_),
@@ -73,6 +87,8 @@ class Attention final : public Operator {
     const Term used_value = node.cast(value, node.dtype(kQuery));
     const Shape scores = with_columns(node, query, node.shape_of(key)[2]);
     const Term bias = total_bias(node, scores);
+    // Unless something else hides it, every query sees the first key.
+    const bool may_hide_rows = node.has_input(kMask) || node.has_input(kKeyCounts) || keys_before_;
 
     Term stages[kStageCount];
     Term y;
@@ -81,13 +97,14 @@ class Attention final : public Operator {
       y = node.apply(
           "FusedAttention",
           {grouped(node, query, key), grouped(node, transposed_key, key), grouped(node, used_value, key), mask},
-          {{"scale", scale}});
+          {{"scale", scale}, {"zeroes_masked_rows", may_hide_rows}});
       y = node.reshape(y, with_columns(node, query, node.shape_of(value)[3]));
     } else {
       stages[kProduct] = grouped_product(node, query, transposed_key, scale);
       stages[kCapped] = capped(node, stages[kProduct]);
       stages[kMasked] = bias ? node.apply("Add", {stages[kCapped], bias}) : stages[kCapped];
       stages[kNormalized] = normalized(node, stages[kMasked]);
+      if (may_hide_rows) stages[kNormalized] = without_masked(node, stages[kNormalized], bias);
       y = grouped_product(node, stages[kNormalized], used_value, 1);
     }
 
@@ -160,27 +177,49 @@ class Attention final : public Operator {
     return node.apply("Concat", {bias, never(node, missing)}, {{"axis", -1}});
   }
 
-  static Term causal_bias(Expansion& node, const Shape& scores) {
-    const int64_t past = node.has_input(kPastKey) ? node.shape(kPastKey)[2] : 0;
-    const Term first_hidden = node.reshape(node.ints({past + 1}), {});
-    return node.apply("Trilu", {never(node, scores.slice(2)), first_hidden});
+  static Term plus(Expansion& node, Term positions, int64_t distance) {
+    return node.apply("Add", {positions, node.ints({distance})});
   }
 
-  static Term key_count_bias(Expansion& node, const Shape& scores) {
-    const Term counts = node.reshape(node.cast(node.input(kKeyCounts), DType::Int64), {scores[0], 1, 1, 1});
-    const Term positions = node.apply(
-        "Range", {node.scalar(0, counts), node.scalar(static_cast<double>(scores[3]), counts), node.scalar(1, counts)});
-    return bias_of(node, node.apply("Less", {positions, counts}));
+  static Term count_to(Expansion& node, int64_t end) {
+    return node.apply("Range", {node.ints({0}), node.ints({end}), node.ints({1})});
+  }
+
+  /// Where each query stands among the keys, as a column: behind the past, or at the end of the keys that count.
+  static Term query_positions(Expansion& node, int64_t queries, Term key_counts) {
+    const Term rows = node.reshape(count_to(node, queries), {queries, 1});
+    if (node.has_input(kPastKey)) return plus(node, rows, node.shape(kPastKey)[2]);
+    return key_counts ? node.apply("Add", {rows, plus(node, key_counts, -queries)}) : rows;
+  }
+
+  /// Which keys each query may see by their positions. No term if it sees all.
+  Term keys_in_reach(Expansion& node, const Shape& scores) const {
+    const bool has_window = keys_before_ || keys_after_;
+    if (!has_window && !node.has_input(kKeyCounts)) return {};
+    const Term keys = count_to(node, scores[3]);
+    Term counts;
+    if (node.has_input(kKeyCounts)) {
+      counts = node.reshape(node.cast(node.input(kKeyCounts), DType::Int64), {scores[0], 1, 1, 1});
+    }
+    const Term queries = has_window ? query_positions(node, scores[2], counts) : Term{};
+
+    Term reach;
+    const auto limit = [&](std::string_view comparison, Term bound) {
+      const Term within = node.apply(comparison, {keys, bound});
+      reach = reach ? node.apply("And", {reach, within}) : within;
+    };
+    if (counts) limit("Less", counts);
+    if (keys_before_) limit("GreaterOrEqual", plus(node, queries, -*keys_before_));
+    if (keys_after_) limit("LessOrEqual", plus(node, queries, *keys_after_));
+    return reach;
   }
 
   /// What is added to scores of this shape, if anything.
-  Term total_bias(Expansion& node, const Shape& shape) const {
-    Term total;
-    const auto add = [&](Term term) { total = total ? node.apply("Add", {term, total}) : term; };
-    if (node.has_input(kMask)) add(mask_bias(node, shape[3]));
-    if (is_causal_) add(causal_bias(node, shape));
-    if (node.has_input(kKeyCounts)) add(key_count_bias(node, shape));
-    return total;
+  Term total_bias(Expansion& node, const Shape& scores) const {
+    const Term given = node.has_input(kMask) ? mask_bias(node, scores[3]) : Term{};
+    const Term reach = keys_in_reach(node, scores);
+    if (!reach) return given;
+    return given ? node.apply("Add", {bias_of(node, reach), given}) : bias_of(node, reach);
   }
 
   /// A narrower softmax_precision is only a licence, which saves nothing here.
@@ -198,7 +237,8 @@ class Attention final : public Operator {
   float softcap_;
   DType softmax_type_;
   int64_t exposed_stage_;
-  bool is_causal_;
+  std::optional<int64_t> keys_before_;
+  std::optional<int64_t> keys_after_;
   bool pads_short_mask_;
 };
 

@@ -4,7 +4,9 @@
 namespace minirt::runtime {
 
 ConvAttributes::ConvAttributes(const Attributes& attributes, ConvDirection direction)
-    : window_(attributes), groups_(attributes.get_int("group", 1)), direction_(direction) {
+    : window_(attributes, direction == ConvDirection::Forward ? WindowKind::Conv : WindowKind::ConvTranspose),
+      groups_(attributes.get_int("group", 1)),
+      direction_(direction) {
   require(groups_ > 0, "group must be positive, but is ", groups_);
 }
 

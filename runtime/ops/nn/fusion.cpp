@@ -28,6 +28,10 @@ Term apply_unary(Expansion& node, const kernels::Unary& function, Term x) {
   return node.apply("Unary", {x}, attributes);
 }
 
+Term without_masked(Expansion& node, Term shares, Term bias) {
+  return node.apply("FusedBinary", {shares, bias}, {{"binary", static_cast<int>(kernels::BinaryOp::Mask)}});
+}
+
 void finish_unfused(Expansion& node, Term biased, const kernels::Epilogue& epilogue) {
   Term y = apply_unary(node, epilogue.activation, biased);
   if (node.has_input(kResidualInput)) y = node.apply("Add", {y, node.input(kResidualInput)});

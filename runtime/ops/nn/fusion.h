@@ -23,6 +23,9 @@ Shape broadcast_with_input(const TypeContext& node, int input, const Shape& prod
 /// Applies a function inside an expansion. The identity adds nothing.
 Term apply_unary(Expansion& node, const kernels::Unary& function, Term x);
 
+/// The shares of a softmax, with 0 wherever `bias` is -infinity: also in a row that is NaN because all of it is.
+Term without_masked(Expansion& node, Term shares, Term bias);
+
 /// Spells out what follows the bias, for operands that do not fit a kernel, and sets the node's output.
 void finish_unfused(Expansion& node, Term biased, const kernels::Epilogue& epilogue);
 

@@ -10,7 +10,11 @@ HeadCount::HeadCount(const Attributes& attributes, std::string_view name)
 
 Shape HeadCount::unpacked_shape(const TypeContext& node, int input) const {
   const Shape& shape = node.shape(input);
-  if (shape.rank() == 4) return shape;
+  if (shape.rank() == 4) {
+    require(count_ == 0 || ir::may_equal(shape[1], count_), name_, " is ", count_, ", but input ",
+            node.input_name(input), " ", shape, " has ", shape[1], " heads");
+    return shape;
+  }
   require(shape.rank() == 3, "input ", node.input_name(input), " must have rank 3 or 4, but is ", shape);
   require(count_ > 0, "the attribute ", name_, " is needed for input ", node.input_name(input), " ", shape);
   require(shape[2] == kUnknown || shape[2] % count_ == 0, "input ", node.input_name(input), " ", shape,

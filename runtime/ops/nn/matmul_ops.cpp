@@ -1,5 +1,6 @@
 // MatMul and Gemm, standard and fused.
 #include <cmath>
+#include <utility>
 
 #include "backends/backend.h"
 #include "ops/math/elementwise.h"
@@ -25,11 +26,20 @@ Term scaled(Expansion& node, Term x, float factor) {
   return node.cast(node.apply("Mul", {wide, node.scalar(factor, wide)}), dtype);
 }
 
+Dims last_two_swapped(int rank) {
+  Dims order = axis_range(0, rank);
+  if (rank >= 2) std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
 /// y = after_residual(activation(alpha * a b + beta * bias) + residual)
 class MatMul final : public Operator {
  public:
   MatMul(const NodeSpec& spec, Product product, Form form)
-      : product_(product), form_(form), epilogue_(read_epilogue(spec.attributes, form)) {
+      : product_(product),
+        form_(form),
+        epilogue_(read_epilogue(spec.attributes, form)),
+        needs_matrix_(product == Product::Gemm && form == Form::Standard && spec.opset < 29) {
     if (product == Product::Gemm || form == Form::Fused) alpha_ = spec.attributes.get_float("alpha", 1);
     if (product == Product::Gemm) {
       beta_ = spec.attributes.get_float("beta", 1);
@@ -40,10 +50,8 @@ class MatMul final : public Operator {
 
   void infer_shapes(InferContext& node) const override {
     node.require_same_dtype({0, 1, kBiasInput, kResidualInput});
-    if (product_ == Product::Gemm) {
-      node.require_rank(0, 2);
-      node.require_rank(1, 2);
-    }
+    if (needs_matrix_) node.require_rank(0, 2);
+    if (product_ == Product::Gemm) node.require_rank(1, 2);
     const Shape product = product_shape(node);
     const Shape biased = broadcast_with_input(node, kBiasInput, product);
     if (form_ == Form::Standard && node.has_input(kBiasInput)) {
@@ -59,10 +67,10 @@ class MatMul final : public Operator {
     const Term bias = adds_bias(node) ? scaled(node, node.input(kBiasInput), beta_) : Term{};
     const bool keeps_bias = on_backend && bias && is_row(node, node.shape(kBiasInput));
 
-    Term y = node.apply(
-        product_ == Product::Gemm ? "GemmFused" : "MatMulFused",
-        {node.input(0), node.input(1), keeps_bias ? bias : Term{}},
-        {{"alpha", on_backend ? alpha_ : 1.0F}, {"transA", transpose_a_ ? 1 : 0}, {"transB", transpose_b_ ? 1 : 0}});
+    const Term a = transpose_a_ ? node.transpose(node.input(0), last_two_swapped(node.rank(0))) : node.input(0);
+    Term y = node.apply(product_ == Product::Gemm ? "GemmFused" : "MatMulFused",
+                        {a, node.input(1), keeps_bias ? bias : Term{}},
+                        {{"alpha", on_backend ? alpha_ : 1.0F}, {"transB", transpose_b_ ? 1 : 0}});
     if (!on_backend) y = scaled(node, y, alpha_);
     if (bias && !keeps_bias) y = node.apply("Add", {y, bias});
     finish_unfused(node, y, epilogue_);
@@ -109,7 +117,7 @@ class MatMul final : public Operator {
 
  private:
   Shape product_shape(const TypeContext& node) const {
-    return matmul_shape(transpose_a_ ? node.shape(0).permuted({1, 0}) : node.shape(0),
+    return matmul_shape(transpose_a_ ? node.shape(0).permuted(last_two_swapped(node.rank(0))) : node.shape(0),
                         transpose_b_ ? node.shape(1).permuted({1, 0}) : node.shape(1));
   }
 
@@ -128,6 +136,7 @@ class MatMul final : public Operator {
   }
 
   bool fits_kernel(const TypeContext& node) const {
+    if (transpose_a_ && node.rank(0) != 2) return false;
     const bool has_residual = node.has_input(kResidualInput);
     if (!suits_backend(node.dtype(0)))
       return alpha_ == 1 && !adds_bias(node) && !has_residual && is_identity(epilogue_);
@@ -138,6 +147,8 @@ class MatMul final : public Operator {
   Product product_;
   Form form_;
   kernels::Epilogue epilogue_;
+  /// Whether `a` must have rank 2.
+  bool needs_matrix_;
   float alpha_ = 1;
   float beta_ = 1;
   bool transpose_a_ = false;

@@ -40,19 +40,21 @@ int64_t divide_up(int64_t a, int64_t b) { return (a / b) + (a % b > 0 ? 1 : 0); 
 
 }  // namespace
 
-WindowAttributes::WindowAttributes(const Attributes& attributes)
-    : kernel_shape_(read_list(attributes, "kernel_shape", 1)),
-      strides_(read_list(attributes, "strides", 1)),
-      dilations_(read_list(attributes, "dilations", 1)),
-      pads_(read_list(attributes, "pads", 0)),
-      output_padding_(read_list(attributes, "output_padding", 0)),
-      output_shape_(read_list(attributes, "output_shape", 0)),
-      auto_pad_(attributes.get_string("auto_pad", "").empty()
-                    ? AutoPad::NotSet
-                    : static_cast<AutoPad>(
-                          attributes.get_choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"}))),
-      ceil_mode_(attributes.get_bool("ceil_mode", false)) {
-  if (auto_pad_ != AutoPad::NotSet) pads_.clear();
+WindowAttributes::WindowAttributes(const Attributes& attributes, WindowKind kind)
+    : strides_(read_list(attributes, "strides", 1)), pads_(read_list(attributes, "pads", 0)) {
+  if (kind != WindowKind::Columns) kernel_shape_ = Dims(read_list(attributes, "kernel_shape", 1));
+  if (kind != WindowKind::Unpool) dilations_ = read_list(attributes, "dilations", 1);
+  if (kind == WindowKind::Pool) ceil_mode_ = attributes.get_bool("ceil_mode", false);
+  if (kind == WindowKind::ConvTranspose) {
+    output_padding_ = read_list(attributes, "output_padding", 0);
+    output_shape_ = read_list(attributes, "output_shape", 0);
+  }
+  if (kind == WindowKind::Unpool || kind == WindowKind::Columns || attributes.get_string("auto_pad", "").empty())
+    return;
+  auto_pad_ = static_cast<AutoPad>(attributes.get_choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"}));
+  // Beside auto_pad, exporters write zeros or the pads that it comes to.
+  if (auto_pad_ != AutoPad::NotSet && std::ranges::count(pads_, 0) == std::ssize(pads_)) pads_.clear();
+  require(auto_pad_ != AutoPad::Valid || pads_.empty(), "pads ", pads_, " contradict auto_pad");
 }
 
 Dims WindowAttributes::kernel_of(const Shape& weight) const {
@@ -86,6 +88,8 @@ WindowAxes WindowAttributes::declared_axes(const Shape& image, const Dims& kerne
 
 void WindowAttributes::share_padding(WindowAxis& axis, int64_t total) const {
   const int64_t padding = std::max<int64_t>(total, 0);
+  require(!pads_to_same() || pads_.empty() || axis.pad_begin + axis.pad_end == padding || axis.input == 0, "pads ",
+          pads_, " contradict auto_pad, which pads an axis of ", axis.input, " by ", padding);
   axis.pad_begin = auto_pad_ == AutoPad::SameUpper ? padding / 2 : padding - (padding / 2);
   axis.pad_end = padding - axis.pad_begin;
 }

@@ -13,13 +13,22 @@ namespace minirt::runtime {
 /// One for each spatial axis. Where a length is kUnknown, so is the output's, and the pads mean nothing.
 using WindowAxes = std::vector<kernels::WindowAxis>;
 
-/// Reads and checks kernel_shape, strides, dilations, pads, auto_pad, ceil_mode, output_padding and output_shape.
+/// What the window belongs to, which decides the attributes that it has beside strides and pads.
+enum class WindowKind : std::uint8_t {
+  Conv,           ///< kernel_shape, dilations and auto_pad
+  ConvTranspose,  ///< Those, output_padding and output_shape
+  Pool,           ///< Those of Conv, and ceil_mode
+  Unpool,         ///< kernel_shape
+  Columns,        ///< dilations
+};
+
+/// Reads and checks the attributes.
 ///
 /// Below, `image` is the shape [N, C, spatial...] of the input, and `kernel` has the spatial axes only. Either may
 /// have unknown dimensions. A list of the wrong length fails, as does a window that does not fit the image.
 class WindowAttributes {
  public:
-  explicit WindowAttributes(const Attributes& attributes);
+  WindowAttributes(const Attributes& attributes, WindowKind kind);
 
   /// Empty where the attribute is absent.
   const Dims& kernel_shape() const { return kernel_shape_; }
@@ -46,8 +55,8 @@ class WindowAttributes {
   std::vector<int64_t> pads_;
   std::vector<int64_t> output_padding_;
   std::vector<int64_t> output_shape_;
-  AutoPad auto_pad_;
-  bool ceil_mode_;
+  AutoPad auto_pad_ = AutoPad::NotSet;
+  bool ceil_mode_ = false;
 };
 
 /// [batch, channels, the output of each axis...].

@@ -13,7 +13,7 @@ class BatchNormalization final : public Operator {
   explicit BatchNormalization(const NodeSpec& spec)
       : epsilon_(spec.attributes.get_float("epsilon", 1e-5F)),
         momentum_(spec.attributes.get_float("momentum", 0.9F)),
-        spatial_(spec.opset >= 9 || spec.attributes.get_bool("spatial", true)) {
+        spatial_(spec.attributes.get_bool("spatial", true)) {
     const bool has_statistics = std::count(spec.outputs.begin() + 1, spec.outputs.end(), true) > 0;
     training_ = spec.opset >= 14 ? spec.attributes.get_bool("training_mode", false) : has_statistics;
     require(training_ || !has_statistics, "only training_mode has outputs other than the first");
@@ -101,11 +101,10 @@ class LpNormalization final : public Operator {
   }
 
   bool expand(Expansion& node) const override {
-    const Term x = widen(node, node.input(0));
-    const Term norm = reduce(node, p_ == 1 ? "ReduceL1" : "ReduceL2", x, {axis_});
-    // A line of zeros is divided by 1.
-    const Term one_if_zero = node.apply("Sub", {node.scalar(1, x), node.apply("Sign", {norm})});
-    node.set_output(0, node.cast(node.apply("Div", {x, node.apply("Add", {norm, one_if_zero})}), node.dtype(0)));
+    const Term wide = widen(node, node.input(0));
+    const Term x = node.apply("Div", {wide, safe_scale(node, wide, {axis_})});
+    const Term norm = root(node, reduce(node, "ReduceSum", absolute_power(node, x, p_), {axis_}), p_);
+    node.set_output(0, node.cast(node.apply("Div", {x, one_for_zero(node, norm)}), node.dtype(0)));
     return true;
   }
 
@@ -117,7 +116,8 @@ class LpNormalization final : public Operator {
 class MeanVarianceNormalization final : public Operator {
  public:
   explicit MeanVarianceNormalization(const NodeSpec& spec)
-      : axes_(spec.attributes.has("axes") ? Dims(spec.attributes.get_ints("axes")) : Dims{0, 2, 3}) {}
+      : axes_(spec.attributes.has("axes") ? Dims(spec.attributes.get_ints("axes")) : Dims{0, 2, 3}),
+        epsilon_(spec.opset >= 29 ? spec.attributes.get_float("epsilon", kEpsilon) : kEpsilon) {}
 
   void infer_shapes(InferContext& node) const override {
     ir::normalize_axes(axes_, node.rank(0));
@@ -127,13 +127,16 @@ class MeanVarianceNormalization final : public Operator {
   bool expand(Expansion& node) const override {
     const Moments moments = moments_of(node, node.input(0), axes_.empty() ? axis_range(0, node.rank(0)) : axes_);
     const Term deviation = node.apply("Sqrt", {moments.variance});
-    const Term divisor = node.apply("Add", {deviation, node.scalar(1e-9, deviation)});
+    const Term divisor = node.apply("Add", {deviation, node.scalar(epsilon_, deviation)});
     node.set_output(0, node.cast(node.apply("Div", {moments.centered, divisor}), node.dtype(0)));
     return true;
   }
 
  private:
+  static constexpr float kEpsilon = 1e-9F;
+
   Dims axes_;
+  float epsilon_;
 };
 
 class LocalResponseNormalization final : public Operator {

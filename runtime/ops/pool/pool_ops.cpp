@@ -21,7 +21,7 @@ float read_exponent(const NodeSpec& spec) {
 
 class Pool : public Operator {
  public:
-  explicit Pool(const NodeSpec& spec) : window_(spec.attributes) {
+  explicit Pool(const NodeSpec& spec) : window_(spec.attributes, WindowKind::Pool) {
     require(!window_.kernel_shape().empty(), "the attribute 'kernel_shape' is missing");
   }
 
@@ -130,7 +130,7 @@ enum class GlobalOp : std::uint8_t { Average, Max, Lp };
 
 class GlobalPool final : public Operator {
  public:
-  GlobalPool(const NodeSpec& spec, GlobalOp op) : op_(op), p_(read_exponent(spec)) {}
+  GlobalPool(const NodeSpec& spec, GlobalOp op) : op_(op), p_(op == GlobalOp::Lp ? read_exponent(spec) : 0) {}
 
   void infer_shapes(InferContext& node) const override {
     node.require_rank_at_least(0, 2);
@@ -155,7 +155,7 @@ class GlobalPool final : public Operator {
 
 class MaxUnpool final : public Operator {
  public:
-  explicit MaxUnpool(const NodeSpec& spec) : window_(spec.attributes) {}
+  explicit MaxUnpool(const NodeSpec& spec) : window_(spec.attributes, WindowKind::Unpool) {}
 
   void infer_shapes(InferContext& node) const override {
     node.require_dtype(1, {DType::Int64});

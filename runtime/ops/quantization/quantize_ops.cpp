@@ -60,7 +60,10 @@ class LinearQuantization final : public Operator {
         axis_(spec.attributes.get_int("axis", 1)),
         block_size_(spec.attributes.get_int("block_size", 0)),
         output_type_(static_cast<DType>(spec.attributes.get_int("output_dtype", 0))),
-        precision_(static_cast<DType>(spec.attributes.get_int("precision", 0))) {
+        precision_(
+            static_cast<DType>(step == QuantizationStep::Quantize ? spec.attributes.get_int("precision", 0) : 0)) {
+    require(precision_ == DType::Undefined || ir::kFloats.contains(precision_),
+            "precision must be a floating-point type, but is ", precision_);
     require(block_size_ >= 0, "block_size must not be negative, but is ", block_size_);
   }
 

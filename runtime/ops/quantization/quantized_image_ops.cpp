@@ -106,8 +106,9 @@ class QuantizedPool final : public Operator {
  public:
   QuantizedPool(const NodeSpec& spec, PoolKind kind)
       : kind_(kind),
-        window_(kind == PoolKind::GlobalAverage ? Attributes{} : spec.attributes),
-        counts_padding_(spec.attributes.get_bool("count_include_pad", false)),
+        window_(kind == PoolKind::GlobalAverage ? WindowAttributes({}, WindowKind::Pool)
+                                                : WindowAttributes(spec.attributes, WindowKind::Pool)),
+        counts_padding_(kind == PoolKind::Average && spec.attributes.get_bool("count_include_pad", false)),
         has_channels_last_(spec.attributes.get_bool("channels_last", false)) {
     require(kind == PoolKind::GlobalAverage || !window_.kernel_shape().empty(),
             "the attribute 'kernel_shape' is missing");

@@ -9,7 +9,9 @@ constexpr int kTrainingMode = 2;
 
 class Dropout final : public SameShape {
  public:
-  explicit Dropout(const NodeSpec& spec) : mask_is_bool_(spec.opset >= 10) {
+  explicit Dropout(const NodeSpec& spec)
+      : mask_is_bool_(spec.opset >= 10),
+        fixed_ratio_(spec.has_input(kRatio) ? 0 : spec.attributes.get_float("ratio", 0.5F)) {
     const Tensor* mode = spec.constant(kTrainingMode);
     may_train_ = spec.has_input(kTrainingMode) && (mode == nullptr || mode->to_integer() != 0);
     if (spec.attributes.has("seed")) generator_.set({"seed", spec.attributes.get_float("seed")});
@@ -55,12 +57,13 @@ class Dropout final : public SameShape {
     const Tensor* mode = node.value(kTrainingMode);
     const Tensor* given = node.has_input(kRatio) ? node.value(kRatio) : nullptr;
     if (mode == nullptr || mode->to_integer() == 0) return 0;
-    const double ratio = given != nullptr ? given->to_double() : 0.5;
+    const double ratio = given != nullptr ? given->to_double() : fixed_ratio_;
     require(ratio >= 0 && ratio < 1, "ratio ", ratio, " is outside [0, 1)");
     return ratio;
   }
 
   bool mask_is_bool_;
+  float fixed_ratio_;
   bool may_train_;
   Attributes generator_{{"dtype", static_cast<int64_t>(DType::Float32)}};
 };

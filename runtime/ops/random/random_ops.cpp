@@ -55,7 +55,7 @@ class RandomTensor final : public Generator {
         is_normal_(distribution == Distribution::Normal),
         offset_(spec.attributes.get_float(is_normal_ ? "mean" : "low", 0)),
         scale_(is_normal_ ? spec.attributes.get_float("scale", 1) : spec.attributes.get_float("high", 1) - offset_),
-        shape_(to_shape(spec.attributes.get_ints("shape"))) {
+        shape_(spec.has_input(0) ? Shape{} : to_shape(spec.attributes.get_ints("shape"))) {
     require(spec.has_input(0) || spec.attributes.has("shape"), "attribute 'shape' is missing");
   }
 

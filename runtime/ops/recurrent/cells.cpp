@@ -140,9 +140,10 @@ std::vector<CellOptions> read_cell_options(const Attributes& attributes, Cell ce
   require(clip > 0, "clip must be positive, but is ", clip);
 
   ActivationReader reader(attributes.get_floats("activation_alpha"), attributes.get_floats("activation_beta"));
-  std::vector<CellOptions> all(directions, {.cell = cell,
-                                            .linear_before_reset = attributes.get_bool("linear_before_reset", false),
-                                            .input_forget = attributes.get_bool("input_forget", false)});
+  std::vector<CellOptions> all(
+      directions, {.cell = cell,
+                   .linear_before_reset = cell == Cell::Gru && attributes.get_bool("linear_before_reset", false),
+                   .input_forget = cell == Cell::Lstm && attributes.get_bool("input_forget", false)});
   for (int direction = 0; direction < directions; ++direction) {
     for (std::size_t i = 0; i < defaults.size(); ++i) {
       Activation activation = reader.read(names.empty() ? defaults[i] : names[(direction * defaults.size()) + i]);

@@ -1,4 +1,5 @@
 // LinearAttention and CausalConvWithState: layers that carry a state of fixed size from one call to the next.
+#include <algorithm>
 #include <cmath>
 
 #include "ops/math/unary.h"
@@ -11,12 +12,19 @@ namespace {
 
 class LinearAttention final : public Operator {
   enum Input : std::uint8_t { kQuery, kKey, kValue, kPastState, kDecay, kRate };
+  enum Output : std::uint8_t { kY, kState, kEveryState };
 
  public:
   explicit LinearAttention(const NodeSpec& spec)
       : query_heads_(spec.attributes, "q_num_heads"),
         key_heads_(spec.attributes, "kv_num_heads"),
+        value_heads_(key_heads_),
         scale_(spec.attributes.get_float("scale", 0)) {
+    if (spec.opset >= 29 && spec.attributes.get_int("v_num_heads", 0) != 0) {
+      value_heads_ = {spec.attributes, "v_num_heads"};
+      require(spec.attributes.get_int("q_num_heads") == spec.attributes.get_int("kv_num_heads"),
+              "with v_num_heads, q_num_heads must equal kv_num_heads");
+    }
     const int rule =
         spec.attributes.get_choice("update_rule", {"linear", "gated", "delta", "gated_delta"}, "gated_delta");
     const bool is_gated = rule % 2 == 1;
@@ -27,8 +35,9 @@ class LinearAttention final : public Operator {
   }
 
   void infer_types(InferContext& node) const override {
-    node.set_dtype(0, node.dtype(kQuery));
-    node.set_dtype(1, node.dtype(node.has_input(kPastState) ? kPastState : kQuery));
+    node.set_dtype(kY, node.dtype(kQuery));
+    for (const int output : {kState, kEveryState})
+      node.set_dtype(output, node.dtype(node.has_input(kPastState) ? kPastState : kQuery));
   }
 
   void infer_shapes(InferContext& node) const override {
@@ -36,36 +45,41 @@ class LinearAttention final : public Operator {
     node.require_dtype(kPastState, ir::kFloats);
     node.require_rank(kQuery, 3);
     const Shape query = query_heads_.unpacked_shape(node, kQuery);
-    for (const int input : {kValue, kDecay, kRate}) node.require_shape(input, {query[0], query[2], kUnknown});
-    const Shape value = key_heads_.unpacked_shape(node, kValue);
+    for (const int input : {kKey, kValue, kDecay, kRate}) node.require_shape(input, {query[0], query[2], kUnknown});
+    const Shape value = value_heads_.unpacked_shape(node, kValue);
     const int64_t heads = value[1];
-    require_head_groups(query[1], heads);
-    node.require_shape(kKey, {query[0], query[2], ir::multiply_dims(heads, query[3])});
-    require_width(node, kDecay, heads, node.shape(kKey)[2]);
+    const int64_t key_heads = key_heads_.unpacked_shape(node, kKey)[1];
+    require_head_groups(query[1], key_heads);
+    require(heads % key_heads == 0, heads, " value heads cannot share ", key_heads, " key heads");
+    node.require_shape(kKey, {query[0], query[2], ir::multiply_dims(key_heads, query[3])});
+    require_width(node, kDecay, heads, ir::multiply_dims(heads, query[3]));
     require_width(node, kRate, heads, 1);
 
     const Shape state{query[0], heads, query[3], value[3]};
     node.require_shape(kPastState, state);
-    node.set_shape(0, repacked_shape(node, {query[0], query[1], query[2], value[3]}));
-    node.set_shape(1, state);
+    node.set_shape(kY, repacked_shape(node, {query[0], std::max(query[1], heads), query[2], value[3]}));
+    node.set_shape(kState, state);
+    node.set_shape(kEveryState, {query[0], query[2], heads, query[3], value[3]});
   }
 
   void arrange(LayoutContext& node) const override {
     for (int input = 0; input < node.input_count(); ++input) {
       if (node.has_input(input)) node.read_as(input, DType::Float32);
     }
-    for (const int output : {0, 1}) {
+    for (const int output : {kY, kState, kEveryState}) {
       if (node.has_output(output)) node.write_as(output, DType::Float32);
     }
   }
 
   void prepare(PrepareContext& node) const override {
     const Shape query = query_heads_.unpacked_shape(node, kQuery);
-    const Shape value = key_heads_.unpacked_shape(node, kValue);
+    const Shape value = value_heads_.unpacked_shape(node, kValue);
+    const int64_t key_heads = key_heads_.unpacked_shape(node, kKey)[1];
     const kernels::reference::LinearAttentionParams params{
         .times = query[2],
         .heads = value[1],
-        .queries_per_head = query[1] / value[1],
+        .queries_per_head = query[1] / key_heads,
+        .heads_per_key = value[1] / key_heads,
         .key_size = query[3],
         .value_size = value[3],
         .decay_width = node.has_input(kDecay) ? node.shape(kDecay)[2] : 0,
@@ -74,18 +88,20 @@ class LinearAttention final : public Operator {
     const auto output = [&](int index, const Shape& shape) {
       return node.has_output(index) ? node.output(index) : node.temporary(DType::Float32, shape);
     };
-    const Operand y = output(0, {query[0], query[2], query[1], value[3]});
-    const Operand state = output(1, {query[0], value[1], query[3], value[3]});
+    const Operand y = output(kY, {query[0], query[2], value[1] * params.queries_per_head, value[3]});
+    const Operand state = output(kState, {query[0], value[1], query[3], value[3]});
     const Operand scratch = node.temporary(DType::Float32, {node.thread_count(), value[3]});
     const int64_t all_heads = query[0] * value[1];
     const double flops = 2.0 * static_cast<double>(query[2] * query[3] * value[3] * (params.queries_per_head + 2));
 
     node.emit({"linear_attention", flops * static_cast<double>(all_heads), Denormals::Flush},
               [=, q = node.input(kQuery), k = node.input(kKey), v = node.input(kValue), past = node.input(kPastState),
-               decay = node.input(kDecay), rate = node.input(kRate)](RunContext& run) {
+               decay = node.input(kDecay), rate = node.input(kRate),
+               every_state = node.output(kEveryState)](RunContext& run) {
                 const kernels::reference::LinearAttentionData data{
-                    run.data<float>(q),     run.data<float>(k),    run.data<float>(v), run.data<float>(past),
-                    run.data<float>(decay), run.data<float>(rate), run.data<float>(y), run.data<float>(state)};
+                    run.data<float>(q),    run.data<float>(k),     run.data<float>(v),
+                    run.data<float>(past), run.data<float>(decay), run.data<float>(rate),
+                    run.data<float>(y),    run.data<float>(state), run.data<float>(every_state)};
                 run.threads().parallel_for(all_heads, flops, [&](int64_t first, int64_t last, int thread) {
                   float* own = run.data<float>(scratch) + (thread * params.value_size);
                   kernels::reference::linear_attention(params, data, own, first, last);
@@ -103,6 +119,7 @@ class LinearAttention final : public Operator {
 
   HeadCount query_heads_;
   HeadCount key_heads_;
+  HeadCount value_heads_;
   float scale_;
 };
 
@@ -111,7 +128,10 @@ class CausalConvWithState final : public Operator {
 
  public:
   explicit CausalConvWithState(const NodeSpec& spec)
-      : applies_silu_(spec.attributes.get_choice("activation", {"none", "silu", "swish"}, "none") != 0) {}
+      : applies_silu_(spec.attributes.get_choice("activation", {"none", "silu", "swish"}, "none") != 0),
+        dilation_(spec.opset >= 29 ? spec.attributes.get_int("dilation", 1) : 1) {
+    require(dilation_ > 0, "dilation must be positive, but is ", dilation_);
+  }
 
   void infer_shapes(InferContext& node) const override {
     node.require_same_dtype({kX, kWeight, kBias, kPastState});
@@ -132,7 +152,7 @@ class CausalConvWithState final : public Operator {
     const Term history = node.apply("Concat", {past, x}, {{"axis", 2}});
     const int64_t length = node.shape(kX)[2];
 
-    Attributes attributes{{"group", state[1]}};
+    Attributes attributes{{"group", state[1]}, {"dilations", Dims{state[2] > 0 ? dilation_ : 1}}};
     if (applies_silu_) write_unary(attributes, {kernels::UnaryOp::Swish, 1}, "activation_");
     const bool is_empty = ir::element_count(node.shape(kX)) == 0;
     node.set_output(
@@ -142,16 +162,19 @@ class CausalConvWithState final : public Operator {
   }
 
  private:
-  static Shape state_shape(const TypeContext& node) {
+  Shape state_shape(const TypeContext& node) const {
     const int64_t taps = node.shape(kWeight)[2];
-    return {node.shape(kX)[0], node.shape(kX)[1], taps == kUnknown ? kUnknown : taps - 1};
+    return {node.shape(kX)[0], node.shape(kX)[1],
+            taps == kUnknown ? kUnknown : ir::checked_multiply(taps - 1, dilation_)};
   }
 
   bool applies_silu_;
+  int64_t dilation_;
 };
 
 constexpr OperatorEntry kStreamingOps[] = {
-    {"LinearAttention", {27}, {3, 6}, {1, 2}, ir::kFloats, Kernels::Plain, make<LinearAttention>},
+    {"LinearAttention", {27, 28}, {3, 6}, {1, 2}, ir::kFloats, Kernels::Plain, make<LinearAttention>},
+    {"LinearAttention", {29}, {3, 6}, {1, 3}, ir::kFloats, Kernels::Plain, make<LinearAttention>},
     {"CausalConvWithState", {27}, {2, 4}, {1, 2}, ir::kFloats, Kernels::Backend, make<CausalConvWithState>},
 };
 

@@ -1,6 +1,7 @@
 #include "ops/reduce/axes.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace minirt::runtime {
 
@@ -62,6 +63,32 @@ Term widen(Expansion& node, Term x) {
 DType host_type(DType dtype) {
   if (dtype == DType::Float64 || dtype == DType::UInt64) return dtype;
   return ir::kFloats.contains(dtype) ? DType::Float32 : DType::Int64;
+}
+
+Term log_of_sum(Expansion& node, Term powers, const Dims& axes, bool keep_axes) {
+  const auto sum = [&](Term x) { return reduce(node, "ReduceSum", x, axes, keep_axes); };
+  const Term one = node.scalar(1, powers);
+  const Term ones = node.apply("Floor", {node.apply("Min", {powers, one})});
+  const Term fractions = node.apply("Sub", {powers, ones});
+  return node.apply("Log1p", {node.apply("Add", {node.apply("Sub", {sum(ones), one}), sum(fractions)})});
+}
+
+Term safe_scale(Expansion& node, Term x, const Dims& axes) {
+  const auto clip = [&](Term term, double least, double most) {
+    return node.apply("Clip", {term, node.scalar(least, x), node.scalar(most, x)});
+  };
+  const Term peak = clip(reduce(node, "ReduceMax", node.apply("Abs", {x}), axes), 0, largest_finite(node.dtype_of(x)));
+  const Term positive = one_for_zero(node, peak);
+  // The lower bound is one that a GPU's float16 still holds.
+  return node.apply("Div", {positive, clip(positive, 0x1p-12, 0x1p30)});
+}
+
+Term one_for_zero(Expansion& node, Term sizes) {
+  return node.apply("Add", {sizes, node.apply("Sub", {node.scalar(1, sizes), node.apply("Sign", {sizes})})});
+}
+
+double largest_finite(DType dtype) {
+  return dtype == DType::Float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
 }
 
 Term absolute_power(Expansion& node, Term x, double p) {

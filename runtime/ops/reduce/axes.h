@@ -31,6 +31,19 @@ Term widen(Expansion& node, Term x);
 /// Every numeric type fits one of float32, float64, int64 and uint64, for which host kernels are written.
 DType host_type(DType dtype);
 
+/// ln(sum(powers)), for powers of which the largest is 1. The others count even where that 1 would swallow them.
+Term log_of_sum(Expansion& node, Term powers, const Dims& axes, bool keep_axes = true);
+
+/// A divisor for each line of `x` along `axes`, after which its squares neither overflow nor vanish. It is exactly 1
+/// for lines of ordinary numbers.
+Term safe_scale(Expansion& node, Term x, const Dims& axes);
+
+/// `sizes`, which are not negative, with 1 in place of each 0.
+Term one_for_zero(Expansion& node, Term sizes);
+
+/// Of float32 or float64.
+double largest_finite(DType dtype);
+
 /// |x|^p, and its inverse.
 Term absolute_power(Expansion& node, Term x, double p);
 Term root(Expansion& node, Term x, double p);

@@ -1,5 +1,4 @@
 // The ten Reduce operators.
-#include <limits>
 #include <optional>
 
 #include "backends/backend.h"
@@ -16,7 +15,7 @@ using kernels::ReduceOp;
 class Reduction : public Operator {
  public:
   explicit Reduction(const NodeSpec& spec)
-      : listed_axes_(spec.attributes.get_ints("axes")),
+      : listed_axes_(spec.has_input(1) ? std::vector<int64_t>() : spec.attributes.get_ints("axes")),
         keep_axes_(spec.attributes.get_bool("keepdims", true)),
         empty_means_none_(spec.attributes.get_bool("noop_with_empty_axes", false)) {}
 
@@ -122,8 +121,12 @@ class CompositeReduction final : public Reduction {
     switch (formula_) {
       case Formula::L1:
         return sum(absolute_power(node, x, 1));
-      case Formula::L2:
-        return root(node, sum(absolute_power(node, x, 2)), 2);
+      case Formula::L2: {
+        if (!ir::kFloats.contains(node.dtype(0))) return root(node, sum(absolute_power(node, x, 2)), 2);
+        const Term scale = safe_scale(node, x, reduced);
+        const Term norm = root(node, sum(absolute_power(node, node.apply("Div", {x, scale}), 2)), 2);
+        return node.apply("Mul", {norm, node.reshape(scale, node.output_shape(0))});
+      }
       case Formula::SumSquare:
         return sum(absolute_power(node, x, 2));
       case Formula::LogSum:
@@ -132,14 +135,13 @@ class CompositeReduction final : public Reduction {
         break;
     }
     const Term shift = finite(node, reduce(node, "ReduceMax", x, reduced));
-    const Term logarithm = node.apply("Log", {sum(node.apply("Exp", {node.apply("Sub", {x, shift})}))});
+    const Term logarithm = log_of_sum(node, node.apply("Exp", {node.apply("Sub", {x, shift})}), reduced, keep_axes());
     return node.apply("Add", {logarithm, node.reshape(shift, node.output_shape(0))});
   }
 
   /// Subtracting an infinity from itself would give NaN.
   static Term finite(Expansion& node, Term x) {
-    const double most =
-        node.dtype_of(x) == DType::Float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+    const double most = largest_finite(node.dtype_of(x));
     return node.apply("Clip", {x, node.scalar(-most, x), node.scalar(most, x)});
   }
 

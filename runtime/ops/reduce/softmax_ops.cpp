@@ -39,9 +39,8 @@ class Softmax final : public AlongAxes {
     if (node.dtype(0) != DType::Float64) return false;
     const Term shifted = node.apply("Sub", {node.input(0), reduce(node, "ReduceMax", node.input(0), axes(node))});
     const Term powers = node.apply("Exp", {shifted});
-    const Term sum = reduce(node, "ReduceSum", powers, axes(node));
-    node.set_output(
-        0, logarithm_ ? node.apply("Sub", {shifted, node.apply("Log", {sum})}) : node.apply("Div", {powers, sum}));
+    node.set_output(0, logarithm_ ? node.apply("Sub", {shifted, log_of_sum(node, powers, axes(node))})
+                                  : node.apply("Div", {powers, reduce(node, "ReduceSum", powers, axes(node))}));
     return true;
   }
 

@@ -53,11 +53,14 @@ class Resize final : public ResizeOperator {
   explicit Resize(const NodeSpec& spec)
       : is_early_(spec.op_type == "Upsample" || spec.opset < 11),
         sampling_(read_sampling(spec.attributes, is_early_)),
-        fixed_scales_(read_fixed_scales(spec.attributes)),
-        axes_(spec.attributes.get_ints("axes")),
-        policy_(static_cast<AspectPolicy>(spec.attributes.get_choice(
-            "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}, "stretch"))),
-        extrapolation_(spec.attributes.get_float("extrapolation_value", 0)) {}
+        fixed_scales_(spec.has_input(scales_input()) || spec.has_input(kSizes) ? std::vector<double>()
+                                                                               : read_fixed_scales(spec.attributes)) {
+    if (is_early_) return;
+    axes_ = spec.attributes.get_ints("axes");
+    policy_ = static_cast<AspectPolicy>(
+        spec.attributes.get_choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}, "stretch"));
+    extrapolation_ = spec.attributes.get_float("extrapolation_value", 0);
+  }
 
   void infer_shapes(InferContext& node) const override {
     node.require_rank_at_least(0, 1);
@@ -189,8 +192,8 @@ class Resize final : public ResizeOperator {
   Sampling sampling_;
   std::vector<double> fixed_scales_;
   std::vector<int64_t> axes_;
-  AspectPolicy policy_;
-  float extrapolation_;
+  AspectPolicy policy_ = AspectPolicy::Stretch;
+  float extrapolation_ = 0;
 };
 
 }  // namespace
@@ -199,7 +202,8 @@ std::unique_ptr<ResizeOperator> make_resize(const NodeSpec& spec) { return std::
 
 OperatorTable resize_ops() {
   static constexpr OperatorEntry kResizeOps[] = {
-      {"Resize", {10}, {1, 4}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Resize>},
+      {"Resize", {10, 10}, {1, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Resize>},
+      {"Resize", {11}, {1, 4}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Resize>},
       {"Upsample", {1}, {1, 2}, {1, 1}, ir::kAllTypes, Kernels::Backend, make<Resize>},
   };
   return kResizeOps;

@@ -55,8 +55,8 @@ constexpr CosineSum kBlackman{0.42, 0.5, 0.08};
 
 class CosineWindow final : public SpectralTable {
  public:
-  CosineWindow(const NodeSpec& spec, const CosineSum* sum)
-      : SpectralTable(spec), sum_(*sum), periodic_(spec.attributes.get_bool("periodic", true)) {}
+  CosineWindow(const NodeSpec& spec, const CosineSum& sum)
+      : SpectralTable(spec), sum_(sum), periodic_(spec.attributes.get_bool("periodic", true)) {}
 
   void infer_shapes(InferContext& node) const override { node.set_shape(0, {read_count(node, 0)}); }
 
@@ -73,6 +73,16 @@ class CosineWindow final : public SpectralTable {
   CosineSum sum_;
   bool periodic_;
 };
+
+template <const CosineSum& kSum>
+std::unique_ptr<Operator> make_window(const NodeSpec& spec) {
+  return std::make_unique<CosineWindow>(spec, kSum);
+}
+
+std::unique_ptr<Operator> make_adjustable_hamming(const NodeSpec& spec) {
+  return std::make_unique<CosineWindow>(
+      spec, CosineSum{spec.attributes.get_float("alpha", 0.54F), spec.attributes.get_float("beta", 0.46F), 0});
+}
 
 double to_mel(double hertz) { return 2595 * std::log10(1 + (hertz / 700)); }
 double to_hertz(double mel) { return 700 * (std::pow(10, mel / 2595) - 1); }
@@ -122,9 +132,10 @@ class MelWeightMatrix final : public SpectralTable {
 };
 
 constexpr OperatorEntry kSpectralTableOps[] = {
-    {"HannWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make<CosineWindow, &kHann>},
-    {"HammingWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make<CosineWindow, &kHamming>},
-    {"BlackmanWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make<CosineWindow, &kBlackman>},
+    {"HannWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make_window<kHann>},
+    {"HammingWindow", {17, 28}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make_window<kHamming>},
+    {"HammingWindow", {29}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make_adjustable_hamming},
+    {"BlackmanWindow", {17}, {1, 1}, {1, 1}, ir::kIntegers, Kernels::Plain, make_window<kBlackman>},
     {"MelWeightMatrix", {17}, {5, 5}, {1, 1}, ir::kIntegers, Kernels::Plain, make<MelWeightMatrix>},
 };
 

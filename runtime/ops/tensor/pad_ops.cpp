@@ -59,7 +59,7 @@ class Pad final : public Operator {
       : mode_(static_cast<PadMode>(
             spec.attributes.get_choice("mode", {"constant", "reflect", "edge", "wrap"}, "constant"))),
         pads_(spec, "pads", 1, 11),
-        default_value_(spec.attributes.get_float("value", 0)) {
+        default_value_(spec.has_input(2) ? 0 : spec.attributes.get_float("value", 0)) {
     require(spec.opset >= 11 || spec.attributes.has("pads"), "attribute 'pads' is missing");
   }
 

@@ -1,4 +1,7 @@
 // Operators that copy a tensor, and update the copy by index.
+#include <algorithm>
+#include <numeric>
+
 #include "ops/math/elementwise.h"
 #include "ops/tensor/common.h"
 #include "ops/tensor/indexing.h"
@@ -25,16 +28,59 @@ void emit_scatter(PrepareContext& node, const Operand& updates, const Blocks& bl
   });
 }
 
+/// Holds the sum of any number of T.
+__extension__ using WideInteger = __int128;
+template <typename T>
+using SumOf = std::conditional_t<std::is_integral_v<T>, WideInteger, long double>;
+
+long double mean_of(long double sum, int64_t count) { return sum / static_cast<long double>(count); }
+WideInteger mean_of(WideInteger sum, int64_t count) { return (sum / count) - (sum % count < 0 ? 1 : 0); }
+
+/// The type in which a mean is stored.
+DType widest_like(DType dtype) {
+  if (ir::kFloats.contains(dtype)) return DType::Float64;
+  return dtype == DType::UInt64 ? dtype : DType::Int64;
+}
+
+/// Output 0 is input 0, in which each element becomes the mean of itself and of its updates. Integers round down.
+template <typename T>
+void emit_scatter_mean(PrepareContext& node, const Operand& updates, const Blocks& blocks) {
+  const Operand y = node.output(0);
+  emit_copy(node, node.input(0), y);
+  if (updates.size() == 0) return;
+  const Operand by_target = node.temporary(DType::Int64, {blocks.offsets.size()});
+  node.emit({"scatter_mean"}, [=](RunContext& run) {
+    const int64_t* offsets = run.data<int64_t>(blocks.offsets);
+    const std::span<int64_t> order = elements<int64_t>(run, by_target);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [=](int64_t block) { return std::pair(offsets[block], block); });
+    const T* values = run.data<T>(updates);
+    for (auto first = order.begin(), last = first; first != order.end(); first = last) {
+      while (last != order.end() && offsets[*last] == offsets[*first]) ++last;
+      T* target = run.data<T>(y) + offsets[*first];
+      for (int64_t i = 0; i < blocks.length; ++i) {
+        SumOf<T> sum = target[i];
+        for (auto block = first; block != last; ++block) sum += values[(*block * blocks.length) + i];
+        target[i] = static_cast<T>(mean_of(sum, 1 + (last - first)));
+      }
+    }
+  });
+}
+
 /// Its inputs are the data, the indices and the updates.
 class Scatter : public Operator {
  public:
   explicit Scatter(const NodeSpec& spec) {
-    constexpr std::optional<RowOp> kReductions[] = {std::nullopt, RowOp::Add, RowOp::Mul, RowOp::Min, RowOp::Max};
-    reduction_ = kReductions[spec.attributes.get_choice("reduction", {"none", "add", "mul", "min", "max"}, "none")];
+    constexpr std::optional<RowOp> kReductions[] = {{}, RowOp::Add, RowOp::Mul, RowOp::Min, RowOp::Max, {}};
+    reduction_ =
+        kReductions[spec.attributes.get_choice("reduction", {"none", "add", "mul", "min", "max", "mean"}, "none")];
+    averages_ = spec.attributes.get_string("reduction", "") == "mean";
+    require(!averages_ || spec.opset >= 29, "the reduction 'mean' needs opset 29");
   }
 
   void infer_shapes(InferContext& node) const final {
     node.require_same_dtype({0, 2});
+    if (averages_) node.require_dtype(0, ir::kNumbers);
     if (const std::optional<Shape> updated = check_indices(node)) node.require_shape(2, *updated);
     node.set_shape(0, node.shape(0));
   }
@@ -42,9 +88,16 @@ class Scatter : public Operator {
   void arrange(LayoutContext& node) const final {
     node.read(0, Layout::any(node.rank(0)));
     node.read_as(1, DType::Int64);
+    if (!averages_) return;
+    for (const int input : {0, 2}) node.read_as(input, widest_like(node.dtype(0)));
+    node.write_as(0, widest_like(node.dtype(0)));
   }
 
-  void prepare(PrepareContext& node) const final { emit_scatter(node, node.input(2), locate(node), reduction_); }
+  void prepare(PrepareContext& node) const final {
+    if (!averages_) return emit_scatter(node, node.input(2), locate(node), reduction_);
+    ir::dispatch<double, int64_t, std::uint64_t>(
+        node.output(0).dtype, [&]<typename T>() { emit_scatter_mean<T>(node, node.input(2), locate(node)); });
+  }
 
  private:
   /// Returns the shape of what they pick, if that is known.
@@ -52,6 +105,7 @@ class Scatter : public Operator {
   virtual Blocks locate(PrepareContext& node) const = 0;
 
   std::optional<RowOp> reduction_;
+  bool averages_ = false;
 };
 
 class ScatterElements final : public Scatter {

@@ -12,7 +12,7 @@ enum Col2ImInput : std::uint8_t { kColumns, kImageShape, kBlockShape };
 
 class Col2Im final : public Operator {
  public:
-  explicit Col2Im(const NodeSpec& spec) : window_(spec.attributes) {}
+  explicit Col2Im(const NodeSpec& spec) : window_(spec.attributes, WindowKind::Columns) {}
 
   void infer_shapes(InferContext& node) const override {
     node.require_rank(kColumns, 3);

@@ -120,7 +120,7 @@ TEST_CASE("a newer opset is refused unless it is allowed, and then logged") {
     warnings += level == LogLevel::Warning ? message : "";
   };
   CHECK(try_load(graph, {.allow_newer_opset = true, .log = log}).ok());
-  CHECK(warnings == "opset 99 is read as opset 27");
+  CHECK(warnings == "opset 99 is read as opset 29");
 }
 
 TEST_CASE("an output that is kept survives later runs and its Session") {

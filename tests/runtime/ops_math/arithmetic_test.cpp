@@ -161,5 +161,22 @@ TEST_CASE("plain loops are shared among threads") {
     output z)");
 }
 
+TEST_CASE("signed shifts fill with the sign, however far they go") {
+  const Literals inputs{"int8[5]{-8,-8,-8,64,1}", "int8[5]{1,8,-1,1,-1}"};
+  check_node(R"(BitShift(a, b, direction="RIGHT"))", inputs, {"int8[5]{-4,-1,-1,32,0}"});
+  check_node(R"(BitShift(a, b, direction="LEFT"))", inputs, {"int8[5]{-16,0,0,-128,0}"});
+}
+
+TEST_CASE("Mod of floats has the divisor's sign, even when it is zero") {
+  check_node("m = Mod(a, b); Reciprocal(m)", {"float32[4]{4,-4,-1,1}", "float32[4]{-2,2,5,-inf}"},
+             {"float32[4]{-inf,inf,0.25,0}"});
+}
+
+TEST_CASE("LogCumSumExp neither overflows nor trips over infinities") {
+  check_node("LogCumSumExp(a, axis=-1)", {"float32[3,3]{1000,1000,-inf, -inf,-inf,2, inf,inf,nan}"},
+             {"float32[3,3]{1000,1000.693147,1000.693147, -inf,-inf,2, inf,inf,nan}"}, 1e-7);
+  check_node("LogCumSumExp(a)", {"float64[2,2]{0,nan,0,1}"}, {"float64[2,2]{0,nan,0.6931471805599453,nan}"}, 1e-15);
+}
+
 }  // namespace
 }  // namespace minirt::test

@@ -74,5 +74,20 @@ TEST_CASE("a function survives being written to attributes") {
   CHECK(runtime::read_unary(attributes).op == kernels::UnaryOp::Identity);
 }
 
+TEST_CASE("Expm1 and Log1p keep small arguments") {
+  for (const char* call : {"Expm1(a)", "Log1p(a)"})
+    check_node(call, {"float32[2]{1e-20,-1e-20}"}, {"float32[2]{1e-20,-1e-20}"}, kTolerance);
+  check_node("Expm1(a)", {"float32[3]{1,-inf,inf}"}, {"float32[3]{1.71828183,-1,inf}"}, kTolerance);
+  check_node("Log1p(a)", {"float32[3]{1,-1,-2}"}, {"float32[3]{0.69314718,-inf,nan}"}, kTolerance);
+}
+
+TEST_CASE("gated units") {
+  const Literals inputs{"float32[2]{1,-1}", "float32[2]{2,3}"};
+  check_node("SwiGLU(a, b, alpha=2.0)", inputs, {"float32[2]{1.76159416,-0.35760877}"}, kTolerance);
+  check_node("GeGLU(a, b)", inputs, {"float32[2]{1.68268949,-0.47596576}"}, kTolerance);
+  check_node(R"(GeGLU(a, b, approximate="tanh"))", inputs, {"float32[2]{1.68238398,-0.47642403}"}, kTolerance);
+  check_node_refused("SwiGLU(a, b)", {"float32[2]{1}", "float32[1]{1}"}, "must be [2]");
+}
+
 }  // namespace
 }  // namespace minirt::test

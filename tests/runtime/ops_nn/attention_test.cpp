@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "ir/failure.h"
+#include "support/node.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -34,6 +35,63 @@ TEST_CASE("Attention caps its scores before it masks them") {
                  "float32[2,1,1,1]{0.203187, -0.375958}"});
 }
 
+// Below, all keys are equal, so a query gives the mean of the values that it sees.
+
+TEST_CASE("a query that sees no key gives zeros, on every path") {
+  for (const char* type : {"float32", "float64"}) {
+    const auto tensor = [&](const char* rest) { return ir::text(type, rest); };
+    const std::string q = tensor("[1,1,3,1]{nan,1,1}");
+    const std::string k = tensor("[1,1,2,1]{1}");
+    const std::string v = tensor("[1,1,2,1]{2,4}");
+    const std::string y = tensor("[1,1,3,1]{0,0,4}");
+    check_node("Attention(a, b, c, d)", {q, k, v, "bool[3,2]{0,0,0,0,0,1}"}, {y}, kTolerance);
+    const std::string bias = tensor("[3,2]{-inf,-inf,-inf,-inf,-inf,7}");
+    check_node("Attention(a, b, c, d, softcap=2.0)", {q, k, v, bias}, {y}, kTolerance);
+    check_node("Attention(a, b, c, d, qk_matmul_output_mode=3)", {q, k, v, bias},
+               {y, k, v, tensor("[1,1,3,2]{0,0,0,0,0,1}")}, kTolerance);
+    // A query that does see a key keeps its NaN.
+    check_node("Attention(a, b, c, d)", {q, k, v, "bool[3,2]{0,1,0,0,0,1}"}, {tensor("[1,1,3,1]{nan,0,4}")},
+               kTolerance);
+  }
+  check_node("opset 23; Attention(a, b, b, c)", {"float32[1,1,2,1]{1}", "float32[1,1,2,1]{2}", "bool[2,1]{0,1}"},
+             {"float32[1,1,2,1]{0,2}"}, kTolerance);
+  check_against_reference(R"(input q: float32[2,4,100,8]; input k: float32[2,2,70,8]; input mask: bool[2,1,100,70]
+      y = Attention(q, k, k, mask, is_causal=1, left_window_size=1); output y)");
+}
+
+TEST_CASE("a Softmax that a model spells out stays NaN where everything is masked") {
+  check_node("s = MatMul(a, b); m = Add(s, d); p = Softmax(m); MatMul(p, c)",
+             {"float32[1,2,1]{1}", "float32[1,1,2]{1}", "float32[1,2,1]{2,4}", "float32[2,2]{-inf,-inf,0,0}"},
+             {"float32[1,2,1]{nan,3}"}, kTolerance);
+}
+
+TEST_CASE("with nonpad_kv_seqlen, the queries are the last keys that count") {
+  const Literals inputs{"float32[3,1,2,1]{1}", "float32[3,1,4,1]{1}", "float32[3,1,4,1]{2,4,6,8,2,4,6,8,2,4,6,8}",
+                        "int64[3]{4,3,1}"};
+  check_node("Attention(a, b, c, _, _, _, d, is_causal=1)", inputs, {"float32[3,1,2,1]{4,5,3,4,0,2}"}, kTolerance);
+  check_node("Attention(a, b, c, _, _, _, d, left_window_size=0)", inputs, {"float32[3,1,2,1]{7,8,5,6,2,2}"},
+             kTolerance);
+}
+
+TEST_CASE("windows limit each side of a query") {
+  const auto check = [](const char* attributes, const char* expected) {
+    check_node(ir::text("Attention(a, a, b, ", attributes, ")"), {"float32[1,1,4,1]{1}", "float32[1,1,4,1]{2,4,6,8}"},
+               {ir::text("float32[1,1,4,1]", expected)}, kTolerance);
+  };
+  check("left_window_size=1, right_window_size=1", "{3,4,6,7}");
+  check("left_window_size=0", "{5,6,7,8}");
+  check("left_window_size=1, right_window_size=2, is_causal=1", "{2,3,5,7}");
+  check("left_window_size=9223372036854775807, right_window_size=9223372036854775807", "{5}");
+  check_node("Attention(a, a, b, _, c, d, left_window_size=1)",
+             {"float32[1,1,1,1]{1}", "float32[1,1,1,1]{6}", "float32[1,1,2,1]{1}", "float32[1,1,2,1]{2,4}"},
+             {"float32[1,1,1,1]{5}"}, kTolerance);
+}
+
+TEST_CASE("a cross-entropy near 0 keeps its digits") {
+  check_node("SoftmaxCrossEntropyLoss(a, b)", {"float32[1,3]{0,17,1}", "int64[1]{1}"}, {"float32[]{1.53934540e-7}"},
+             kTolerance);
+}
+
 TEST_CASE("heads that do not fit are refused") {
   const auto refused = [](const char* node, const char* words) {
     check_refused(ir::text("input x: float32[1,2,6]; input h: float32[1,3,2,2]; y = ", node, "; output y"), words);
@@ -44,6 +102,9 @@ TEST_CASE("heads that do not fit are refused") {
   refused("Attention(x, x, x, q_num_heads=2, kv_num_heads=1)", "do not match");
   refused("Attention(h, h, h, float32[2,1,2,2]{0})", "does not broadcast to the scores");
   refused("Attention(h, h, h, _, h)", "given together");
+  refused("Attention(h, h, h, q_num_heads=2)", "q_num_heads is 2, but");
+  refused("Attention(h, h, h, softcap=-1.0)", "softcap must not be negative");
+  refused("Attention(h, h, h, left_window_size=-2)", "left_window_size must be -1 or more");
   refused("RotaryEmbedding(x, x, x, num_heads=2)", "cannot rotate 3 values");
 }
 

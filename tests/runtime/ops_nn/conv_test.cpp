@@ -18,8 +18,8 @@ TEST_CASE("Conv pads, strides, groups and adds its bias") {
 TEST_CASE("SAME padding is sized from the dilated kernel, and its odd pixel goes to either end") {
   check_outputs(R"(input x: float32[1,1,4]; const w: float32[1,1,2] = {1,10}
       upper = Conv(x, w, dilations=[3], auto_pad="SAME_UPPER")
-      lower = Conv(x, w, dilations=[3], auto_pad="SAME_LOWER")
-      valid = Conv(x, w, dilations=[3], auto_pad="VALID", pads=[1,1])
+      lower = Conv(x, w, dilations=[3], auto_pad="SAME_LOWER", pads=[2,1])
+      valid = Conv(x, w, dilations=[3], auto_pad="VALID", pads=[0,0])
       output upper, lower, valid)",
                 {"float32[1,1,4]{1,2,3,4}"},
                 {"float32[1,1,4]{30,41,2,3}", "float32[1,1,4]{20,30,41,2}", "float32[1,1,1]{41}"});
@@ -72,6 +72,8 @@ TEST_CASE("a convolution that cannot be computed is refused with the cause") {
   refused("Conv(image, w, pads=[0,0,0,9223372036854775807])", "too large");
   refused("Conv(image, w, kernel_shape=[3,3])", "kernel_shape is [3,3]");
   refused("Conv(image, w, dilations=[3,1])", "too small for the kernel");
+  refused("Conv(image, w, auto_pad=\"VALID\", pads=[1,1,1,1])", "contradict auto_pad");
+  refused("Conv(image, w, auto_pad=\"SAME_UPPER\", pads=[9,9,9,9])", "contradict auto_pad");
   refused("Conv(image, w, auto_pad=\"SAME\")", "SAME_UPPER");
   refused("Conv(image, w, float32[3]{0})", "must be [2]");
   refused("ConvTranspose(image, float32[4,1,1,1]{1}, pads=[2,0,2,0])", "crop more than the whole output");

@@ -3,6 +3,7 @@
 
 #include "ir/failure.h"
 #include "support/alike.h"
+#include "support/node.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -126,6 +127,33 @@ TEST_CASE("Det pivots, and finds singular matrices") {
                 {"float32[3,3,3]{0,2,0,3,0,0,0,0,4, 1,2,3,2,4,6,1,0,1, 2,-1,0,-1,2,-1,0,-1,2}"},
                 {"float32[3]{-24,0,4}"});
   check_refused("input x: float32[2,3]; y = Det(x); output y", "square");
+}
+
+TEST_CASE("from opset 29 on, Gemm's first operand has any rank") {
+  const char* b = "float32[2,1]{1,10}";
+  check_node("Gemm(a, b, transA=1)", {"float32[2]{1,2}", b}, {"float32[1]{21}"});
+  check_node("p = Gemm(a, b, c, transA=1); Relu(p)", {"float32[2,2,1]{1,2,-3,-4}", b, "float32[1]{100}"},
+             {"float32[2,1,1]{121,57}"});
+  check_node("t = Transpose(a); Gemm(t, b)", {"float32[2,1,2]{1,2,3,4}", b}, {"float32[2,1,1]{31,42}"});
+  check_node_refused("opset 28; Gemm(a, b)", {"float32[1,1,2]{1}", b}, "must have rank 2");
+}
+
+TEST_CASE("GroupedMatMul multiplies each row by the groups that it chose") {
+  check_node("GroupedMatMul(a, b, c, d)",
+             {"float32[2,2]{1,2,3,4}", "float32[3,2,1]{1,0,0,1,1,1}", "int32[2,2]{2,0,2,2}", "float32[3,1]{10,20,30}"},
+             {"float32[2,2,1]{33,11,37,37}"});
+  check_node("GroupedMatMul(a, b, c, transB=1)", {"float64[1,2]{1,2}", "float64[2,1,2]{1,0,5,7}", "int64[1,1]{1}"},
+             {"float64[1,1,1]{19}"});
+  check_node("GroupedMatMul(a, b, c)", {"float32[1,0]{}", "float32[2,0,1]{}", "int64[1,1]{1}"}, {"float32[1,1,1]{0}"});
+  check_node_refused("GroupedMatMul(a, b, c)", {"float32[1,1]{1}", "float32[2,1,1]{1}", "int64[1,1]{-1}"},
+                     "group index -1");
+  // Tiles that are full and tiles that are not, against one product for each row.
+  check_outputs(R"(const x: float32[200,9] = random; const w: float32[3,9,21] = random
+      input choices: int64[200,1]; y = GroupedMatMul(x, w, choices)
+      rows = Reshape(x, int64[4]{200,1,1,9}); picked = Gather(w, choices); products = MatMul(rows, picked)
+      expected = Reshape(products, int64[3]{200,1,21}); error = Sub(y, expected); size = Abs(error)
+      worst = ReduceMax(size, keepdims=0); close = Less(worst, float32[]{1e-5}); output close)",
+                {"int64[200,1] random(0, 2)"}, {"bool[]{1}"});
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "ir/failure.h"
 #include "support/alike.h"
+#include "support/node.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -107,6 +108,19 @@ TEST_CASE("CausalConvWithState in two calls equals one") {
       joined = Concat(first, second, axis=2); x = Concat(a, b, axis=2)
       whole, whole_state = CausalConvWithState(x, w, bias); activated = Swish(whole)
       output joined, activated, state, whole_state)");
+}
+
+TEST_CASE("a dilated CausalConvWithState keeps as many samples as its taps span") {
+  check_node("CausalConvWithState(a, b, _, c, dilation=2)",
+             {"float32[1,1,3]{3,4,5}", "float32[1,1,2]{10,1}", "float32[1,1,2]{1,2}"},
+             {"float32[1,1,3]{13,24,35}", "float32[1,1,2]{4,5}"}, kTolerance);
+}
+
+TEST_CASE("LinearAttention shares a key among value heads, and gives the state after each token") {
+  check_node(
+      R"(LinearAttention(a, b, c, q_num_heads=2, kv_num_heads=2, v_num_heads=4, update_rule="linear"))",
+      {"float32[1,2,2]{1,10,2,20}", "float32[1,2,2]{1,2,1,2}", "float32[1,2,4]{1,2,3,4,1,1,1,1}"},
+      {"float32[1,2,4]{1,2,60,80,4,6,160,200}", "float32[1,4,1,1]{2,3,8,10}", "float32[1,2,4,1,1]{1,2,6,8,2,3,8,10}"});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "ir/failure.h"
+#include "support/node.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -89,6 +90,11 @@ TEST_CASE("parameters that do not fit are refused") {
   check("LayerNormalization(x, p)", "[3]");
   check("LpNormalization(x, p=3)", "p must be 1 or 2");
   check("LRN(x, size=0)", "size must be positive");
+}
+
+TEST_CASE("MeanVarianceNormalization adds its epsilon to the deviation") {
+  check_node("MeanVarianceNormalization(a, axes=[0], epsilon=2.0)", {"float32[2]{1,5}"}, {"float32[2]{-0.5,0.5}"},
+             kTolerance);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "ir/failure.h"
+#include "support/node.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -100,6 +101,27 @@ TEST_CASE("bad axes are refused") {
   check_refused("input x: float32[2,3]; y = ReduceSum(x, int64[1]{2}); output y", "axis 2");
   check_refused("input x: float32[2,3]; y = Softmax(x, axis=-3); output y", "axis -3");
   check_refused("input x: float32[2,0]; y = ArgMax(x, axis=1); output y", "is empty");
+}
+
+TEST_CASE("the logarithm of a sum of exponentials keeps what is small beside the largest term") {
+  for (const char* type : {"float32", "float64"}) {
+    const auto tensor = [&](const char* rest) { return ir::text(type, rest); };
+    const std::string tiny = tensor("[1]{-4.24835426e-18}");
+    check_node("s = LogSoftmax(a); Gather(s, int64[1]{1})", {tensor("[3]{-inf,50,10}")}, {tiny}, kTolerance);
+    check_node("s = LogSoftmax(a, axis=0); GatherND(s, int64[1,2]{1,0})", {tensor("[2,2]{10,0,50,0}")}, {tiny},
+               kTolerance);
+    check_node("LogSoftmax(a)", {tensor("[3]{5,5,-inf}")}, {tensor("[3]{-0.69314718,-0.69314718,-inf}")}, kTolerance);
+    check_node("ReduceLogSumExp(a)", {tensor("[2]{0,-40}")}, {tensor("[1]{4.24835426e-18}")}, kTolerance);
+  }
+}
+
+TEST_CASE("a norm is found though its squares overflow or vanish") {
+  check_node("ReduceL2(a)", {"float32[2]{3e30,-4e30}"}, {"float32[1]{5e30}"}, kTolerance);
+  check_node("ReduceL2(a)", {"float32[2]{3e-30,-4e-30}"}, {"float32[1]{5e-30}"}, kTolerance);
+  check_node("ReduceL2(a, int64[1]{1}, keepdims=0)", {"float32[4,2]{0,0,inf,1,nan,1,5,12}"},
+             {"float32[4]{0,inf,nan,13}"});
+  check_node("LpNormalization(a)", {"float32[3,2]{3e30,4e30,3e-30,4e-30,0,0}"}, {"float32[3,2]{0.6,0.8,0.6,0.8,0,0}"},
+             kTolerance);
 }
 
 }  // namespace

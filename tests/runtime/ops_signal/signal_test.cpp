@@ -6,6 +6,7 @@
 
 #include "ir/failure.h"
 #include "support/alike.h"
+#include "support/node.h"
 #include "support/run.h"
 
 namespace minirt::test {
@@ -52,7 +53,7 @@ TEST_CASE("STFT transforms windowed frames") {
 }
 
 TEST_CASE("windows are periodic or symmetric") {
-  check_outputs(R"(input size: int32[]
+  check_outputs(R"(opset 17; input size: int32[]
       hann = HannWindow(size); hamming = HammingWindow(size, periodic=0, output_datatype=11); blackman = BlackmanWindow(size)
       point = HannWindow(int64[]{1}, periodic=0)
       output hann, hamming, blackman, point)",
@@ -81,6 +82,12 @@ TEST_CASE("a signal operator that cannot be computed is refused with the cause")
   refused("HannWindow(int64[]{-1})", "must not be negative");
   refused("MelWeightMatrix(int64[]{2}, int64[]{8}, int64[]{100}, float32[]{0}, float32[]{900})",
           "does not fit the sample rate");
+}
+
+TEST_CASE("HammingWindow has other coefficients from opset 29 on") {
+  check_node("opset 28; HammingWindow(a)", {"int64[]{2}"}, {"float32[2]{0.08695652,1}"}, kTolerance);
+  check_node("opset 29; HammingWindow(a)", {"int64[]{2}"}, {"float32[2]{0.08,1}"}, kTolerance);
+  check_node("opset 29; HammingWindow(a, alpha=3.0, beta=1.0)", {"int64[]{2}"}, {"float32[2]{2,4}"}, kTolerance);
 }
 
 }  // namespace

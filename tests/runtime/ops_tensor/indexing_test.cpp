@@ -151,5 +151,15 @@ TEST_CASE("TfIdfVectorizer counts n-grams, with gaps") {
   check_node_refused(call(R"(ngram_counts=[0,9], mode="TF")"), {row}, "ngram_counts");
 }
 
+TEST_CASE("a scattered mean counts the old value, rounds integers down, and does not overflow") {
+  check_node(R"(ScatterElements(a, b, c, reduction="mean"))",
+             {"int8[3]{127,-1,9}", "int32[3]{0,1,-3}", "int8[3]{127,-2,126}"}, {"int8[3]{126,-2,9}"});
+  check_node(R"(ScatterND(a, b, c, reduction="mean"))",
+             {"float32[2,2]{1,3e38,5,6}", "int32[2,1]{0,0}", "float32[2,2]{3,3e38,5,3e38}"},
+             {"float32[2,2]{3,3e38,5,6}"});
+  check_node_refused(R"(opset 28; ScatterND(a, b, a, reduction="mean"))", {"float32[1]{1}", "int64[1,1]{0}"},
+                     "needs opset 29");
+}
+
 }  // namespace
 }  // namespace minirt::test
