@@ -58,13 +58,19 @@ bool Attribute::operator==(const Attribute& other) const {
 
 Attributes::Attributes() = default;
 Attributes::Attributes(std::initializer_list<Attribute> attributes) : list_(attributes) {}
-Attributes::Attributes(const Attributes& other) = default;
-Attributes::Attributes(Attributes&& other) noexcept = default;
-Attributes& Attributes::operator=(const Attributes& other) = default;
-Attributes& Attributes::operator=(Attributes&& other) noexcept = default;
+Attributes::Attributes(const Attributes& other) : list_(other.list_) {}
+Attributes::Attributes(Attributes&& other) noexcept : list_(std::move(other.list_)) {}
 Attributes::~Attributes() = default;
 
+Attributes& Attributes::operator=(const Attributes& other) { return *this = Attributes(other); }
+
+Attributes& Attributes::operator=(Attributes&& other) noexcept {
+  list_ = std::move(other.list_);
+  return *this;
+}
+
 const Attribute* Attributes::find(std::string_view name) const {
+  if (lookups_ != nullptr && std::ranges::count(*lookups_, name) == 0) lookups_->emplace_back(name);
   for (const Attribute& attribute : list_) {
     if (attribute.name == name) return &attribute;
   }

@@ -96,7 +96,27 @@ class Attributes {
   bool operator==(const Attributes& other) const;
 
  private:
+  friend class AttributeLookups;
+
   std::vector<Attribute> list_;
+  mutable std::vector<std::string>* lookups_ = nullptr;
+};
+
+/// For as long as it lives, notes each name that is looked up in `attributes`, present or not. Copies of them are not
+/// watched, and no other thread may read them meanwhile.
+class AttributeLookups {
+ public:
+  explicit AttributeLookups(const Attributes& attributes) : watched_(attributes) { watched_.lookups_ = &names_; }
+  AttributeLookups(const AttributeLookups&) = delete;
+  AttributeLookups& operator=(const AttributeLookups&) = delete;
+  ~AttributeLookups() { watched_.lookups_ = nullptr; }
+
+  /// Each once.
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  const Attributes& watched_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace minirt::ir

@@ -4,6 +4,7 @@
 #include "api/graph_state.h"
 #include "api/libraries/custom_operators.h"
 #include "api/load/support.h"
+#include "api/load/unread_attributes.h"
 #include "draw/dot.h"
 #include "onnx/export.h"
 #include "onnx/import.h"
@@ -72,7 +73,9 @@ Result<OptimizeReport> Graph::optimize(const OptimizeOptions& options) {
   return state_->run([&](edit::Editor& editor) {
     ir::Model model = editor.finished().clone();
     runtime::check_opset(model, state_->settings.allow_newer_opset);
+    runtime::check_call_attributes(model);
     if (options.inline_functions) passes::inline_functions(model);
+    runtime::check_attributes(*model.graph, state_->settings.registry);
     if (options.freeze_initializers) passes::freeze_initializers(model);
     const passes::Report done =
         passes::simplify(model, state_->semantics, {options.passes, options.skipped_passes, options.max_folded_bytes});

@@ -5,6 +5,7 @@
 #include "api/libraries/custom_operators.h"
 #include "api/load/interface.h"
 #include "api/load/support.h"
+#include "api/load/unread_attributes.h"
 #include "backends/cpu_backend.h"
 #include "compile/lowering/lower.h"
 #include "compile/semantics.h"
@@ -36,10 +37,12 @@ LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, st
       accelerator_(open_accelerator(options_)) {
   const ir::MemoryScope scope(budget_);
   ir::Model model = read();
+  check_call_attributes(model);
   passes::inline_functions(model);
   check_opset(model, options_.allow_newer_opset);
   check_domains(*model.graph);
   check_selection(*model.graph, registry_);
+  check_attributes(*model.graph, registry_);
   if (model.opset() > ir::kLatestOpset) {
     log(LogLevel::Warning, ir::text("opset ", model.opset(), " is read as opset ", ir::kLatestOpset));
   }

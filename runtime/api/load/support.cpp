@@ -8,13 +8,6 @@
 namespace minirt::runtime {
 namespace {
 
-void for_each_node(const ir::Graph& graph, FunctionRef<void(const ir::Node&)> visit) {
-  for (const ir::Node& node : graph.nodes()) {
-    visit(node);
-    for (const ir::Subgraph& subgraph : node.subgraphs()) for_each_node(*subgraph.graph, visit);
-  }
-}
-
 std::string describe_operator(const ir::Node& node) {
   return ir::text(node.op_type, " (domain ", node.domain.empty() ? "ai.onnx" : node.domain, ", opset ", node.opset,
                   ")");
@@ -52,6 +45,13 @@ void refuse_missing(const ir::Graph& graph, FunctionRef<std::string(const ir::No
 }
 
 }  // namespace
+
+void for_each_node(const ir::Graph& graph, FunctionRef<void(const ir::Node&)> visit) {
+  for (const ir::Node& node : graph.nodes()) {
+    visit(node);
+    for (const ir::Subgraph& subgraph : node.subgraphs()) for_each_node(*subgraph.graph, visit);
+  }
+}
 
 void check_opset(const ir::Model& model, bool allow_newer) {
   if (model.opset() > ir::kLatestOpset && !allow_newer) {

@@ -6,6 +6,9 @@
 
 namespace minirt::runtime {
 
+/// Visits those of subgraphs too.
+void for_each_node(const ir::Graph& graph, FunctionRef<void(const ir::Node&)> visit);
+
 /// Refuses a standard opset that is newer than the library, unless that is allowed.
 void check_opset(const ir::Model& model, bool allow_newer);
 
