@@ -94,6 +94,23 @@ Complex sample(const FourierParams& params, const T* signal, int64_t index) {
   return is_mirrored ? value.conjugate() : value;
 }
 
+/// A part of a transform that is below this is zero but for the rounding on the way. Zeros are common, as in the
+/// imaginary parts at both ends of a real signal's spectrum, and the sign of noise there would turn a phase around.
+double noise_floor(const Complex* signal, int64_t length) {
+  constexpr double kRounding = 0x1p-49;
+  double total = 0;
+  for (int64_t i = 0; i < length; ++i) total += std::abs(signal[i].real) + std::abs(signal[i].imaginary);
+  return std::isfinite(total) ? total * kRounding : 0;
+}
+
+/// A number that is all noise stays, since it has no phase to lose, and exporters' atan2 makes NaN of 0 / 0.
+Complex without_noise(Complex value, double noise) {
+  const bool lacks_real = std::abs(value.real) < noise;
+  const bool lacks_imaginary = std::abs(value.imaginary) < noise;
+  if (lacks_real == lacks_imaginary) return value;
+  return lacks_real ? Complex{0, value.imaginary} : Complex{value.real, 0};
+}
+
 }  // namespace
 
 int64_t fourier_table_size(int64_t length) { return 2 * TableLayout(length).end; }
@@ -121,21 +138,21 @@ template <typename T>
 void fourier(const FourierParams& params, const double* table, const T* x, T* y, double* scratch, int64_t first,
              int64_t last) {
   auto* data = reinterpret_cast<Complex*>(scratch);
+  const double divisor = params.inverse ? static_cast<double>(params.length) : 1;
   for (int64_t signal = first; signal < last; ++signal) {
     const int64_t outer = signal / params.inner;
     const int64_t inner = signal % params.inner;
     const T* input = x + (((outer * params.input_length * params.inner) + inner) * params.input_parts);
     for (int64_t i = 0; i < params.length; ++i) data[i] = sample(params, input, i);
+    const double noise = noise_floor(data, params.length);
     transform(data, params.length, reinterpret_cast<const Complex*>(table));
 
     for (int64_t i = 0; i < params.output_length; ++i) {
       // The inverse is the transform read backwards, and scaled.
-      const Complex value = params.inverse
-                                ? data[(params.length - i) % params.length] * (1 / static_cast<double>(params.length))
-                                : data[i];
+      const Complex value = without_noise(data[params.inverse ? (params.length - i) % params.length : i], noise);
       T* parts = y + (((((outer * params.output_length) + i) * params.inner) + inner) * params.output_parts);
-      parts[0] = static_cast<T>(value.real);
-      if (params.output_parts == 2) parts[1] = static_cast<T>(value.imaginary);
+      parts[0] = static_cast<T>(value.real / divisor);
+      if (params.output_parts == 2) parts[1] = static_cast<T>(value.imaginary / divisor);
     }
   }
 }

@@ -1,4 +1,5 @@
-// The discrete Fourier transform of any length in O(n log n), computed in float64.
+// The discrete Fourier transform of any length in O(n log n), computed in float64. A result that is real, or
+// imaginary, is exactly so.
 #pragma once
 
 #include <cstdint>

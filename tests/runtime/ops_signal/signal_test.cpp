@@ -1,6 +1,7 @@
 // The Fourier transforms, the windows and MelWeightMatrix.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -28,6 +29,36 @@ TEST_CASE("DFT equals its definition at every kind of length") {
     }
     CHECK(difference(run(model, inputs)[0].to_doubles(), expected, 1e-13) == "");
   }
+}
+
+TEST_CASE("what is zero by symmetry is exactly zero") {
+  for (const int length : {2, 6, 16, 20, 31, 400, 1024, 1102, 4410}) {
+    CAPTURE(length);
+    const Model model = load(ir::text("input x: float32[", length, ",1]; y = DFT(x); output y"));
+    const auto transform = [&](const std::vector<double>& x) {
+      return run(model, {ir::Tensor::from_doubles(DType::Float32, {length, 1}, x)})[0].to_doubles();
+    };
+    std::vector<double> x = random_inputs(model)[0].to_doubles();
+    const std::vector<double> spectrum = transform(x);
+    CHECK(spectrum[1] == 0);
+    CHECK((spectrum[(length / 2 * 2) + 1] == 0) == (length % 2 == 0));
+
+    for (int n = 1; n < length; ++n) x[length - n] = x[n];
+    const std::vector<double> of_even = transform(x);
+    int imaginary_parts = 0;
+    for (int k = 0; k < length; ++k) imaginary_parts += of_even[(2 * k) + 1] != 0 ? 1 : 0;
+    CHECK(imaginary_parts == 0);
+    std::ranges::fill(x, 0);
+    x[0] = 1;
+    CHECK(std::ranges::count(transform(x), 0.0) == length);
+  }
+}
+
+TEST_CASE("the phase of a constant frame is a number") {
+  const Model model = load(R"(input x: float32[1,20,1]; s = STFT(x, int64[]{5}, _, int64[]{20})
+      real = Gather(s, int64[]{0}, axis=3); imaginary = Gather(s, int64[]{1}, axis=3)
+      slope = Div(imaginary, real); y = IsNaN(slope); output y)");
+  CHECK(difference(run(model, {parse_tensor("float32[1,20,1]{-0.0349}")})[0], parse_tensor("bool[1,1,11]{0}")) == "");
 }
 
 TEST_CASE("DFT cuts or pads its input, and keeps one side") {
