@@ -98,11 +98,21 @@ const dnnl::engine& engine() {
   return cpu;
 }
 
+/// With oneDNN's own scratch space, a primitive may run only on the thread that made it.
+dnnl::primitive_attr with_user_scratch() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
 struct Choice {
   dnnl::primitive_desc kernel;
   /// oneDNN's number for the residual among the arguments, or 0.
   int residual_argument = 0;
 
+  bool has_in_name(std::string_view part) const {
+    return kernel && std::string_view(kernel.impl_info_str()).find(part) != std::string_view::npos;
+  }
   bool is_fast() const { return kernel && !std::string_view(kernel.impl_info_str()).starts_with("ref"); }
 };
 
@@ -125,9 +135,8 @@ Choice choose_kernel(const Product& product, std::size_t post_op_count) {
       return {};
     }
   }
-  dnnl::primitive_attr attributes;
+  dnnl::primitive_attr attributes = with_user_scratch();
   attributes.set_post_ops(post_ops);
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   if (!is_conv) {
     choice.kernel = find_kernel<dnnl::matmul>(engine(), attributes, x, weight, bias, y);
     return choice;
@@ -143,7 +152,10 @@ Choice choose_kernel(const Product& product, std::size_t post_op_count) {
   choice.kernel = find_kernel<dnnl::convolution_forward>(engine(), attributes, dnnl::prop_kind::forward_inference,
                                                          dnnl::algorithm::convolution_direct, x, weight, bias, y,
                                                          strides, gaps, pads_begin, pads_end);
-  return choice;
+  // Two kernels accept the residual and then add the wrong elements. The one by GEMM goes by the channel alone. And a
+  // single pixel passes for one number for each channel, which the depthwise one for AVX-512 gets wrong beyond 16.
+  const bool is_one_pixel = y.get_size() == product.y[1] * sizeof(float);
+  return choice.residual_argument != 0 && (choice.has_in_name("gemm") || is_one_pixel) ? Choice() : choice;
 }
 
 class Prepared final : public Primitive {
@@ -175,8 +187,13 @@ class Prepared final : public Primitive {
     source_.set_data_handle(const_cast<float*>(weight));
     bind(DNNL_ARG_WEIGHTS, packed);
     dnnl::memory& target = arguments_.at(DNNL_ARG_WEIGHTS);
-    if (!reorder_) reorder_ = dnnl::reorder(source_, target);
-    reorder_.execute(stream_, source_, target);
+    if (!reorder_) {
+      const dnnl::reorder::primitive_desc kernel(source_, target, with_user_scratch());
+      reorder_ = dnnl::reorder(kernel);
+      reorder_scratch_ = dnnl::memory(kernel.scratchpad_desc(), engine());
+    }
+    reorder_.execute(stream_,
+                     {{DNNL_ARG_FROM, source_}, {DNNL_ARG_TO, target}, {DNNL_ARG_SCRATCHPAD, reorder_scratch_}});
     stream_.wait();
     if (alpha_ != 1) std::for_each_n(packed, traits_.packed_floats, [&](float& value) { value *= alpha_; });
   }
@@ -210,6 +227,7 @@ class Prepared final : public Primitive {
   std::unordered_map<int, dnnl::memory> arguments_;
   dnnl::memory source_;
   dnnl::reorder reorder_;
+  dnnl::memory reorder_scratch_;
 };
 
 /// A post-op that only oneDNN's plain loops can apply is not worth fusing.

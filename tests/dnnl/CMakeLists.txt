@@ -12,6 +12,12 @@ endif()
 minirt_add_tests(dnnl minirt_test_support minirt_static)
 set_target_properties(test_dnnl PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR})
 
+# oneDNN has other kernels for each instruction set, and takes the best that it is allowed.
+foreach(isa AVX2 SSE41)
+  add_test(NAME dnnl/${isa} COMMAND test_dnnl)
+  set_tests_properties(dnnl/${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
+endforeach()
+
 # oneDNN rounds otherwise than the plain loops do, which shows only if it is not its own reference.
 add_test(NAME dnnl/verify COMMAND minirt_cli verify ${PROJECT_SOURCE_DIR}/apps/examples/stripes/model.onnx
                                   --provider dnnl --isa reference --no-optimize --tolerance 0)

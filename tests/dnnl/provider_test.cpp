@@ -1,6 +1,7 @@
 // oneDNN against the plain loops, which makes each a second opinion on the other.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,27 +40,69 @@ std::string declare(const char* name, const ir::Dims& shape, bool is_constant) {
   return ir::text(is_constant ? "const " : "input ", name, ": float32", shape, is_constant ? " = random" : "");
 }
 
-TEST_CASE("convolutions of any geometry") {
+/// Makes y of `p`, which has this shape, with some of: an activation, a residual and another activation.
+std::string random_epilogue(Random& random, const ir::Dims& shape) {
+  const auto function = [&] {
+    constexpr const char* kFunctions[] = {"Identity", "Identity", "Relu", "LeakyRelu", "HardSigmoid", "Tanh", "Elu"};
+    return kFunctions[random.integer(0, std::ssize(kFunctions) - 1)];
+  };
+  const std::string first = ir::text("\ninput z: float32", shape, "; a = ", function(), "(p); ");
+  const char* sum = random.chance(0.7F) ? "s = Add(a, z)" : "s = Identity(a)";
+  return ir::text(first, sum, "; y = ", function(), "(s); output y");
+}
+
+TEST_CASE("convolutions of any geometry, with any epilogue") {
   Random random(5);
-  for (int round = 0; round < 120; ++round) {
+  for (int round = 0; round < 150; ++round) {
     const int64_t groups = random.chance(0.5F) ? 1 : random.integer(2, 19);
     const bool is_depthwise = groups > 1 && random.chance(0.5F);
-    const int64_t inputs = is_depthwise ? 1 : random.integer(1, 20);
-    const int64_t outputs = groups * (is_depthwise ? 1 : random.integer(1, 20));
-    ir::Dims x{random.integer(1, 2), groups * inputs}, weight{outputs, inputs}, strides, dilations, pads, pads_end;
+    const auto width = [&] {
+      return random.chance(0.3F) ? 8 * random.integer(1, groups > 1 ? 2 : 9) : random.integer(1, 20);
+    };
+    const int64_t inputs = is_depthwise ? 1 : width();
+    const int64_t outputs = groups * (is_depthwise ? 1 : width());
+    const bool is_pointwise = random.chance(0.2F);
+    const int64_t widest_pad = is_pointwise ? 0 : random.integer(0, 4);
+    ir::Dims x{random.integer(1, 2), groups * inputs}, y{x[0], outputs}, weight{outputs, inputs};
+    ir::Dims strides, dilations, pads, pads_end;
     for (int64_t axes = random.integer(1, 3); axes > 0; --axes) {
-      weight.push_back(random.integer(1, 3));
-      strides.push_back(random.integer(1, 3));
-      dilations.push_back(random.integer(1, 2));
-      pads.push_back(random.integer(0, 2));
-      pads_end.push_back(random.integer(0, 2));
-      x.push_back(random.integer(5, 9));
+      weight.push_back(is_pointwise ? 1 : random.integer(1, 3));
+      strides.push_back(random.chance(0.5F) ? 1 : random.integer(2, 3));
+      dilations.push_back(random.chance(0.7F) ? 1 : 2);
+      pads.push_back(random.integer(0, widest_pad));
+      pads_end.push_back(random.integer(0, widest_pad));
+      const int64_t reach = ((weight.back() - 1) * dilations.back()) + 1 - pads.back() - pads_end.back();
+      x.push_back(std::max(reach, random.integer(1, x.rank() == 2 ? 30 : 7)));
+      y.push_back(((x.back() - reach) / strides.back()) + 1);
     }
     pads.append(pads_end);
-    check_provider(ir::text("input x: float32", x, "; ", declare("w", weight, random.chance(0.7F)),
-                            "; const b: float32[", outputs, "] = random\nc = Conv(x, w, b, group=", groups,
-                            ", strides=", strides, ", dilations=", dilations, ", pads=", pads,
-                            ")\ny = ", random.chance(0.5F) ? "Relu" : "Identity", "(c); output y"));
+    const std::string weights = declare("w", weight, random.chance(0.7F));
+    const char* bias = random.chance(0.7F) ? ", b" : "";
+    check_provider(ir::text("input x: float32", x, "; ", weights, "; const b: float32[", outputs,
+                            "] = random\nsmall = Mul(x, float32[]{0.125}); p = Conv(small, w", bias, ", group=", groups,
+                            ", strides=", strides, ", dilations=", dilations, ", pads=", pads, ")",
+                            random_epilogue(random, y)));
+  }
+}
+
+TEST_CASE("matrix products of any shape, with any epilogue") {
+  Random random(6);
+  for (int round = 0; round < 150; ++round) {
+    const auto length = [&] { return random.chance(0.2F) ? 1 : random.integer(2, 70); };
+    ir::Dims a, b, y;
+    for (int64_t axes = random.integer(0, 3); axes > 0; --axes) {
+      y.push_back(random.integer(1, 3));
+      a.push_back(random.chance(0.8F) ? y.back() : 1);
+      b.push_back(a.back() == y.back() && random.chance(0.5F) ? 1 : y.back());
+    }
+    const int64_t rows = length(), depth = length(), columns = length();
+    a.append(ir::Dims{rows, depth});
+    b.append(ir::Dims{depth, columns});
+    y.append(ir::Dims{rows, columns});
+    const std::string weights = declare("b", b, random.chance(0.5F));
+    const char* bias = random.chance(0.5F) ? "Add(m, c)" : "Identity(m)";
+    check_provider(ir::text("input x: float32", a, "; ", weights, "; const c: float32[", columns,
+                            "] = random\nm = MatMul(x, b); p = ", bias, random_epilogue(random, y)));
   }
 }
 
@@ -83,6 +126,13 @@ TEST_CASE("an activation and a residual become post-ops") {
   const std::string kernels = check_provider(R"(input x: float32[8,32]; const w: float32[32,32] = random
       p = MatMul(x, w); a = Tanh(p); s = Add(a, x); y = Relu(s); output y)");
   CHECK(kernels.find(' ') + 1 == kernels.size());
+}
+
+TEST_CASE("a residual that oneDNN would get wrong is added afterwards") {
+  for (const char* product : {"[1,16,6,6]; p = Conv(x, float32[16,4,3,3] random, group=4, pads=[1,1,1,1])",
+                              "[1,40,1,1]; p = Conv(x, float32[40,1,3,3] random, group=40, pads=[1,1,1,1])"}) {
+    check_provider(ir::text("input x: float32", product, "; y = Add(p, x); output y"));
+  }
 }
 
 TEST_CASE("parts of a concatenation, as input and as output") {
