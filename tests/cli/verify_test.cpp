@@ -20,6 +20,17 @@ TEST_CASE_FIXTURE(Workspace, "verify accepts rounding, unless equality is demand
   check_holds(report, "cause: the kernel");
 }
 
+TEST_CASE_FIXTURE(Workspace, "verify blames the kernel that errs, and not the node that magnifies the error") {
+  // The threshold is the bias, which is all that is left of the convolution where the mask is empty.
+  save_model("m.onnx", R"(input x: float32[1,32,40,40]; g = Greater(x, float32[]{0.999}); m = Cast(g, to=1)
+      c = Conv(m, float32[32,32,3,3] random, float32[32]{0.25}, pads=[1,1,1,1]); n = Neg(c)
+      y = Less(n, float32[]{-0.25}); output y)");
+  const std::string report = complaint({});
+  check_holds(report, "first difference: tensor 'y'");
+  check_holds(report, "cause: the kernel of node 'c' (Conv)");
+  check_holds(report, "conv_winograd");
+}
+
 TEST_CASE_FIXTURE(Workspace, "verify finds the pass that changes a result") {
   // -0 + 0 is 0, so without the Add the reciprocal has the other sign.
   save_model("m.onnx", R"(input x: float32[2]; a = Identity(x); b = Add(a, float32[]{0}); c = Reciprocal(b)

@@ -73,11 +73,13 @@ class VerifyCommand : public Command {
     const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
     feeds_ = inputs_.read_or_make_up(model);
     const Observation configured = observe(model, flags_.session, feeds_);
+    for (const TensorInfo& input : model.inputs()) input_names_.push_back(input.name);
+    for (const NamedTensor& output : configured.tensors) output_names_.push_back(output.name);
 
     // The model is loaded many times from here on, and has had its say.
     flags_.model.log = nullptr;
     const Timeline timeline(unwrap(Graph::load(inputs_.model_path, flags_.model)));
-    run_reference(timeline, configured);
+    run_reference(timeline);
 
     const bool differs = !print_outputs(configured);
     if (differs) explain_difference(timeline, configured);
@@ -96,19 +98,25 @@ class VerifyCommand : public Command {
     bool is_within_a_step;
   };
 
-  Observation observe_at(const Names& tensors, ModelOptions options) const {
-    options.outputs = tensors;
-    return observe(unwrap(Model::load(inputs_.model_path, options)), flags_.session, feeds_);
+  Names with_outputs(Names tensors) const {
+    for (const std::string& output : output_names_) {
+      if (std::ranges::find(tensors, output) == tensors.end()) tensors.push_back(output);
+    }
+    return tensors;
   }
 
-  void run_reference(const Timeline& timeline, const Observation& configured) {
-    Names names = timeline.tensors();
-    for (const NamedTensor& output : configured.tensors) {
-      if (std::ranges::find(names, output.name) == names.end()) names.push_back(output.name);
-    }
+  /// The outputs are computed too, since what reads a tensor decides how it may be computed.
+  Observation observe_at(const Names& tensors, ModelOptions options) const {
+    options.outputs = with_outputs(tensors);
+    Observation seen = observe(unwrap(Model::load(inputs_.model_path, options)), flags_.session, feeds_);
+    seen.tensors.resize(tensors.size());
+    return seen;
+  }
+
+  void run_reference(const Timeline& timeline) {
     ModelOptions options = on_plain_loops(flags_.model);
     options.optimize = false;
-    reference_ = observe_at(names, options).tensors;
+    reference_ = observe_at(with_outputs(timeline.tensors()), options).tensors;
   }
 
   const Tensor& expected(const std::string& name) const {
@@ -144,8 +152,7 @@ class VerifyCommand : public Command {
   /// beginnings of the graph are run instead.
   void explain_difference(const Timeline& timeline, const Observation& configured) const {
     Difference first = *first_difference(configured);
-    Names tensors;
-    for (const NamedTensor& output : configured.tensors) tensors.push_back(output.name);
+    Names tensors = output_names_;
     bisect(timeline.size(), [&](std::size_t count) {
       const Names frontier = timeline.frontier(count);
       std::optional<Difference> found = first_difference(frontier, flags_.model);
@@ -164,9 +171,7 @@ class VerifyCommand : public Command {
       return "probably rounding, since no element is more than one step off; later layers spread such steps, which "
              "--tolerance 0.02 allows for";
     }
-    if (!first_difference(tensors, on_plain_loops(flags_.model))) {
-      return "the kernel, since the plain loops agree: " + timeline.kernels_behind(first.tensor, first.plan);
-    }
+    if (!first_difference(tensors, on_plain_loops(flags_.model))) return kernel_at_fault(first, timeline);
     // Passes are dropped from the last one backwards, since early ones merely enable those that follow.
     const Names passes = load_time_passes();
     const auto agrees_without_last = [&](std::size_t count) {
@@ -178,6 +183,43 @@ class VerifyCommand : public Command {
       return "no pass and no kernel: the node gives other results each time, as a random generator without a seed does";
     }
     return "the pass " + passes[passes.size() - bisect(passes.size(), agrees_without_last)] + "; --skip leaves it out";
+  }
+
+  /// Whether `tensor` differs if the first `count` nodes run as configured, and the others on the plain loops.
+  bool differs_after(std::size_t count, const std::string& tensor, const Timeline& timeline) const {
+    const Names frontier = timeline.frontier(count);
+    if (frontier.empty()) return false;
+    std::vector<NamedTensor> known = observe_at(frontier, flags_.model).tensors;
+    for (std::size_t input = 0; input < feeds_.size(); ++input) known.push_back({input_names_[input], feeds_[input]});
+
+    Graph rest = unwrap(Graph::load(inputs_.model_path, flags_.model));
+    check(rest.set_outputs({tensor}));
+    check(rest.set_inputs(frontier));
+    ModelOptions options = on_plain_loops(flags_.model);
+    options.optimize = false;
+    options.outputs.clear();
+    options.input_shapes.clear();
+    const Model model = unwrap(rest.to_model(options));
+    Feeds feeds;
+    for (const TensorInfo& input : model.inputs()) {
+      feeds.push_back(std::ranges::find(known, input.name, &NamedTensor::name)->tensor);
+    }
+    return difference(observe(model, flags_.session, feeds).tensors.front().tensor, expected(tensor), tolerance_)
+        .has_value();
+  }
+
+  /// A comparison or a square root can be right itself, and magnify an earlier error that is within the tolerance.
+  std::string kernel_at_fault(const Difference& first, const Timeline& timeline) const {
+    const auto differs = [&](std::size_t count) { return differs_after(count, first.tensor, timeline); };
+    const std::size_t before = timeline.producer(first.tensor) != nullptr ? timeline.nodes_before(first.tensor) : 0;
+    if (!differs(before)) {
+      return "the kernel, since the plain loops agree: " + timeline.kernels_behind(first.tensor, first.plan);
+    }
+    const std::size_t count = bisect(before, differs);
+    const NodeInfo& node = timeline.node(count - 1);
+    const Plan plan = observe_at(timeline.frontier(count), flags_.model).plan;
+    return "the kernel of " + describe(node) +
+           ", whose small error grows there: " + timeline.kernels_behind(&node, plan);
   }
 
   /// A NaN that the reference lacks is a difference, and has been explained as one.
@@ -203,6 +245,8 @@ class VerifyCommand : public Command {
   double tolerance_ = -1;
   RuntimeFlags flags_;
   Feeds feeds_;
+  Names input_names_;
+  Names output_names_;
   /// Every tensor of the unoptimized graph on the plain loops, in the order in which they are computed.
   std::vector<NamedTensor> reference_;
 };

@@ -83,7 +83,11 @@ std::vector<std::string> Timeline::frontier(std::size_t count) const {
 }
 
 std::string Timeline::kernels_behind(const std::string& tensor, const Plan& plan) const {
-  std::vector<const NodeInfo*> candidates{producer(tensor)};
+  return kernels_behind(producer(tensor), plan);
+}
+
+std::string Timeline::kernels_behind(const NodeInfo* last, const Plan& plan) const {
+  std::vector<const NodeInfo*> candidates{last};
   std::set<const NodeInfo*> seen{nullptr};
   std::vector<std::string> kernels;
   for (std::size_t next = 0; next < candidates.size() && kernels.empty(); ++next) {

@@ -30,6 +30,10 @@ class Timeline {
   /// Null for an input or an initializer.
   const NodeInfo* producer(const std::string& tensor) const;
 
+  const NodeInfo& node(std::size_t index) const { return nodes_[index]; }
+  /// How many nodes run before the one that computes `tensor`.
+  std::size_t nodes_before(const std::string& tensor) const { return lifetimes_.at(tensor).producer; }
+
   /// Every tensor that the nodes compute, in order. This and frontier() leave out those that a run cannot return.
   std::vector<std::string> tensors() const;
   /// The tensors that the first `count` nodes hand on to the others or to the outputs. Asking for just these keeps
@@ -38,6 +42,8 @@ class Timeline {
 
   /// The kernels of `plan` that computed `tensor`, whichever node it was fused into: "Conv+Relu on conv_avx2".
   std::string kernels_behind(const std::string& tensor, const Plan& plan) const;
+  /// The same for all that a node computes. It may be null.
+  std::string kernels_behind(const NodeInfo* last, const Plan& plan) const;
 
  private:
   struct Lifetime {
