@@ -118,7 +118,13 @@ class FunctionOfBytes {
     for (const Node* node : nodes_) {
       std::vector<Value*> inputs = node->inputs();
       for (Value*& input : inputs) {
-        if (copies.contains(input)) input = copies[input];
+        const Tensor* constant = Rewriter::constant(input);
+        if (copies.contains(input)) {
+          input = copies[input];
+        } else if (constant != nullptr && constant->size() == 1 && constant->rank() > 0) {
+          // It broadcasts to the argument, but perhaps not to the substitute.
+          input = graph.add_constant(constant->reshaped({}), input->name);
+        }
       }
       result = copies[node->output()] = computed(graph, *node, std::move(inputs));
     }
@@ -163,6 +169,8 @@ class FunctionOfBytes {
   std::size_t count_operands(const Node* node) const {
     if (node == nullptr) return 0;
     if (is_private(*node, "LookUp") || uniformly_dequantized_from(graph_, node->output())) return 1;
+    // Only the slope of a PRelu broadcasts.
+    if (node->is("PRelu") && Rewriter::constant(node->input(0)) != nullptr) return 0;
     for (const char* op_type : {"Add", "Sub", "Mul", "Div", "Min", "Max", "Pow", "PRelu"}) {
       if (is_built_in(graph_, node, op_type)) return node->inputs().size();
     }

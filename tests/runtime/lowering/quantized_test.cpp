@@ -62,6 +62,23 @@ TEST_CASE("products of dequantized tensors run in integers") {
                   "QuantizedConv");
 }
 
+TEST_CASE("a constant of one element may have any rank that broadcasts") {
+  for (const char* shape : {"[]", "[1]", "[1,1,1]", "[1,1,1,1]"}) {
+    for (const char* op_type : {"PRelu", "Mul", "Max"}) {
+      check_quantized(ir::text("r = ", op_type, "(a, float32", shape, "{0.25})"), ir::text("LookUp+", op_type));
+    }
+  }
+  for (const char* move : {"Tanh(a)", "Reshape(a, int64[1]{-1})", "Pad(a, int64[2]{1,1}, _, int64[1]{2})", "Add(a, a)",
+                           "MaxPool(a, kernel_shape=[1,2])", "GlobalAveragePool(a)", "Concat(a, x, axis=0)",
+                           "PRelu(float32[1,1,1,1]{-2}, one)", "Gather(flat, int64[]{3})"}) {
+    check_against_reference(
+        ir::text(R"(input x: float32[1,1,3,4]; const s: float32[1] = {0.0078125}; const z: uint8[1] = {9}
+        q = QuantizeLinear(x, s, z); a = DequantizeLinear(q, s, z); flat = Reshape(a, int64[1]{-1})
+        m = ReduceMax(q); one = DequantizeLinear(m, s, z); r = )",
+                 move, "; y = QuantizeLinear(r, s, z); output y"));
+  }
+}
+
 TEST_CASE("an integer product may give floats") {
   check_quantized("c = Conv(a, w, bias); y = LeakyRelu(c, alpha=0.25)", "QuantizedConv+LeakyRelu", "");
   check_quantized("c = Conv(a, w); r = LeakyRelu(c, alpha=0.25)", "QuantizedConv+LeakyRelu QuantizeLinear");
