@@ -7,6 +7,7 @@
 
 #include "ir/failure.h"
 #include "passes/names.h"
+#include "passes/queries.h"
 #include "passes/types.h"
 
 namespace minirt::passes {
@@ -17,21 +18,13 @@ constexpr int kMaxRounds = 32;
 constexpr int kMaxRewritesOfOneNode = 64;
 constexpr std::size_t kMaxNodesAddedForOne = 1'000'000;
 
-bool lists(std::string_view words, std::string_view word) {
-  while (!words.empty()) {
-    const std::size_t length = std::min(words.find(' '), words.size());
-    if (words.substr(0, length) == word) return true;
-    words.remove_prefix(std::min(length + 1, words.size()));
-  }
-  return false;
-}
-
 }  // namespace
 
 class Driver {
  public:
-  Driver(ir::Model& model, const ir::Semantics& semantics, std::span<const Rule> rules, const Options& options)
-      : model_(model), rewriter_(model, semantics, options) {
+  Driver(ir::Model& model, const ir::Semantics& semantics, std::span<const Rule> rules, const Options& options,
+         Exactness* exactness)
+      : model_(model), rewriter_(model, semantics, options, exactness) {
     for (const Rule& rule : rules) {
       if (std::find(options.skip.begin(), options.skip.end(), rule.name) == options.skip.end()) rules_.push_back(&rule);
     }
@@ -150,8 +143,9 @@ class Driver {
   Report report_;
 };
 
-Report rewrite(ir::Model& model, const ir::Semantics& semantics, std::span<const Rule> rules, const Options& options) {
-  return Driver(model, semantics, rules, options).run();
+Report rewrite(ir::Model& model, const ir::Semantics& semantics, std::span<const Rule> rules, const Options& options,
+               Exactness* exactness) {
+  return Driver(model, semantics, rules, options, exactness).run();
 }
 
 }  // namespace minirt::passes

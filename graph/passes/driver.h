@@ -23,6 +23,8 @@ struct Rule {
 
 /// Sweeps over the nodes in order, subgraphs included, in near-linear time. Types must have been inferred, and are kept
 /// current. Rules named in `options.skip` are left out; `options.passes` is not read.
-Report rewrite(ir::Model& model, const ir::Semantics& semantics, std::span<const Rule> rules, const Options& options);
+/// Rules that make private operators, which hide what they do, need the `exactness` of the model from before.
+Report rewrite(ir::Model& model, const ir::Semantics& semantics, std::span<const Rule> rules, const Options& options,
+               Exactness* exactness = nullptr);
 
 }  // namespace minirt::passes

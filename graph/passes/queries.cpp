@@ -8,6 +8,15 @@
 
 namespace minirt::passes {
 
+bool lists(std::string_view words, std::string_view word) {
+  while (!words.empty()) {
+    const std::size_t length = std::min(words.find(' '), words.size());
+    if (words.substr(0, length) == word) return true;
+    words.remove_prefix(std::min(length + 1, words.size()));
+  }
+  return false;
+}
+
 const ir::Shape* shape_of(const Value* value) {
   return value != nullptr && value->type.shape ? &*value->type.shape : nullptr;
 }
@@ -40,6 +49,12 @@ bool keeps_shape(const Value* value, const Value* operand) {
   const ir::Shape* small = shape_of(operand);
   if (value == nullptr || small == nullptr) return false;
   return small->empty() || (shape_of(value) != nullptr && ir::broadcasts_to(*small, *shape_of(value)));
+}
+
+bool adds_in_any_order(Rewriter& graph, const Node& add, const Value* addend) {
+  if (!graph.exactness().matters_for(add.output())) return true;
+  const ir::Tensor* numbers = Rewriter::constant(addend);
+  return numbers != nullptr && std::ranges::all_of(numbers->to_doubles(), is_round_number);
 }
 
 std::optional<Integers> ListOperand::read(const Node& node) const {

@@ -17,6 +17,9 @@ using Integers = std::vector<std::int64_t>;
 /// Before this opset, binary operators broadcast by rules of their own.
 inline constexpr int kNumpyBroadcasting = 7;
 
+/// Whether `word` is one of `words`, which stand between spaces.
+bool lists(std::string_view words, std::string_view word);
+
 /// Null if the rank is unknown.
 const ir::Shape* shape_of(const Value* value);
 std::optional<int> rank_of(const Value* value);
@@ -28,6 +31,8 @@ std::optional<Integers> constant_integers(const Value* value);
 std::optional<double> uniform_value(const Value* value);
 /// Whether broadcasting `value` with `operand` certainly leaves its shape as it is.
 bool keeps_shape(const Value* value, const Value* operand);
+/// Whether `add` may become the bias of the product that it follows, which a kernel may add first and not last.
+bool adds_in_any_order(Rewriter& graph, const Node& add, const Value* addend);
 
 /// A list that was an attribute, and became input 1 at some opset.
 struct ListOperand {

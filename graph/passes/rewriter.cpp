@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 /// All rewrites together may add this many times what one may.
 constexpr std::size_t kTotalGrowthFactor = 16;
+/// A node with more outputs, such as a wide Split, is not searched anew for each of them.
+constexpr std::size_t kFewOutputs = 16;
 
 std::size_t growth_limit(const Options& options) {
   const std::size_t limit = options.max_folded_bytes.value_or((options.purpose == Purpose::Run ? 64 : 1) * kMebibyte);
@@ -48,8 +50,17 @@ ir::ValueType combine(const ir::ValueType& known, ir::ValueType inferred) {
 
 }  // namespace
 
-Rewriter::Rewriter(ir::Model& model, const ir::Semantics& semantics, const Options& options)
-    : model_(model), semantics_(semantics), purpose_(options.purpose), max_growth_(growth_limit(options)) {}
+Rewriter::Rewriter(ir::Model& model, const ir::Semantics& semantics, const Options& options, Exactness* exactness)
+    : model_(model),
+      semantics_(semantics),
+      purpose_(options.purpose),
+      max_growth_(growth_limit(options)),
+      given_exactness_(exactness) {}
+
+const Exactness& Rewriter::exactness() {
+  if (given_exactness_ != nullptr) return *given_exactness_;
+  return own_exactness_ ? *own_exactness_ : own_exactness_.emplace(*model_.graph);
+}
 
 int Rewriter::opset() const {
   // A node that came from a function may follow another version than the model.
@@ -64,7 +75,8 @@ Node* Rewriter::producer(const Value* value, std::string_view op_type) {
 
 Node* Rewriter::sole_producer(const Value* value) {
   if (sole_consumer(value) == nullptr || value->producer() == nullptr) return nullptr;
-  return count_uses_of_outputs(*value->producer()) == 1 ? value->producer() : nullptr;
+  Node* node = value->producer();
+  return node->outputs().size() <= kFewOutputs && count_uses_of_outputs(*node) == 1 ? node : nullptr;
 }
 
 Node* Rewriter::sole_producer(const Value* value, std::string_view op_type, std::string_view domain) {
@@ -100,7 +112,11 @@ Node& Rewriter::add_node(std::string_view op_type, std::vector<Value*> inputs, i
   node.attributes = std::move(attributes);
   const std::string name = ir::text(place_->display_name(), "/", op_type);
   if (!place_->name.empty()) node.name = name;
-  for (std::size_t index = 0; index < output_count; ++index) release(node.add_output(name + "_output"));
+  for (std::size_t index = 0; index < output_count; ++index) {
+    Value* output = node.add_output(name + "_output");
+    if (given_exactness_ != nullptr) given_exactness_->forget(output);
+    release(output);
+  }
   added_.push_back(&node);
   update_types(node);
   return node;
@@ -210,8 +226,18 @@ void Rewriter::release(Value* value) {
   if (value != nullptr) released_.push_back(value);
 }
 
+bool Rewriter::is_used(const Node& node) {
+  const std::vector<Value*>& outputs = node.outputs();
+  if (outputs.size() <= kFewOutputs) return node.is_used();
+  for (std::size_t tried = 0; tried < outputs.size(); ++tried, ++last_used_output_) {
+    const Value* output = outputs[last_used_output_ % outputs.size()];
+    if (output != nullptr && !output->uses().empty()) return true;
+  }
+  return false;
+}
+
 void Rewriter::release(Node& node) {
-  if (node.is_removed() || node.is_used()) return;
+  if (node.op_type.empty() || is_used(node)) return;
   retire(node);
   retired_nodes_.push_back(&node);
 }
@@ -262,6 +288,7 @@ void Rewriter::erase_retired() {
   released_.clear();
   added_.clear();
   place_ = nullptr;
+  own_exactness_.reset();
 }
 
 void Rewriter::update_types(Node& node) {

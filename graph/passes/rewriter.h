@@ -13,6 +13,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -20,6 +21,7 @@
 
 #include "ir/model.h"
 #include "ir/semantics.h"
+#include "passes/exactness.h"
 #include "passes/simplify.h"
 
 namespace minirt::passes {
@@ -30,12 +32,14 @@ using ir::Value;
 
 class Rewriter {
  public:
-  Rewriter(ir::Model& model, const ir::Semantics& semantics, const Options& options);
+  Rewriter(ir::Model& model, const ir::Semantics& semantics, const Options& options, Exactness* exactness = nullptr);
 
   const ir::Semantics& semantics() const { return semantics_; }
   Purpose purpose() const { return purpose_; }
   /// The version of the standard operators that new nodes get.
   int opset() const;
+  /// For a rule whose result rounds otherwise than what it replaces.
+  const Exactness& exactness();
 
   // Queries. They accept null, and give null where there is no match.
 
@@ -101,6 +105,7 @@ class Rewriter {
   bool forward_through_identity(Value& value, Value& equal);
   void hand_over(Value& value, Value& successor);
   void set_inputs(Node& node, std::vector<Value*> inputs);
+  bool is_used(const Node& node);
   void retire(Node& node);
   void erase_retired();
 
@@ -111,6 +116,11 @@ class Rewriter {
   std::size_t total_growth_ = 0;
   std::size_t commits_ = 0;
   Node* place_ = nullptr;
+  /// Without the caller's analysis, one is made for each sweep that asks.
+  Exactness* given_exactness_;
+  std::optional<Exactness> own_exactness_;
+  /// The output at which a node with many was last found to be used.
+  std::size_t last_used_output_ = 0;
   /// Nodes made since the driver last looked, and nodes whose types must be inferred again.
   std::vector<Node*> added_;
   std::unordered_set<const Node*> stale_;

@@ -91,6 +91,9 @@ bool fold_affine(Rewriter& graph, Node& node, const Convolution& conv, const Num
   Numbers biases = bias != nullptr ? Rewriter::constant(bias)->to_doubles() : Numbers(conv.channels);
   for (std::size_t channel = 0; channel < scales.size(); ++channel) biases[channel] *= scales[channel];
   for (std::size_t channel = 0; channel < shifts.size(); ++channel) biases[channel] += shifts[channel];
+  const bool rounds_alike =
+      std::ranges::all_of(scales, is_power_of_two) && (shifts.empty() || std::ranges::all_of(biases, is_round_number));
+  if (!rounds_alike && graph.exactness().matters_for(node.output())) return false;
   const std::optional<ir::Tensor> new_bias = rounded(conv.dtype, {conv.channels}, biases);
   if (!new_bias) return false;
 

@@ -95,7 +95,7 @@ bool eliminate_repeated_function(Rewriter& graph, Node& node) {
 // Before: Log(Softmax(x, axis))    After: LogSoftmax(x, axis)
 bool fuse_consecutive_log_softmax(Rewriter& graph, Node& log) {
   const Node* softmax = Rewriter::sole_producer(log.input(0), "Softmax");
-  if (softmax == nullptr) return false;
+  if (softmax == nullptr || graph.exactness().matters_for(log.output())) return false;
   graph.absorb(log, *softmax);
   log.op_type = "LogSoftmax";
   return true;

@@ -69,7 +69,7 @@ bool fuse_matmul_add_bias_into_gemm(Rewriter& graph, Node& add) {
     const Node* product = Rewriter::sole_producer(add.input(side), "MatMul");
     Value* bias = add.input(1 - side);
     if (product != nullptr && rank_of(product->input(0)) == 2 && rank_of(product->input(1)) == 2 &&
-        keeps_shape(product->output(), bias)) {
+        keeps_shape(product->output(), bias) && adds_in_any_order(graph, add, bias)) {
       graph.absorb(add, *product);
       add.op_type = "Gemm";
       graph.set_input(add, 2, bias);

@@ -122,7 +122,7 @@ void replace_by_unary(Rewriter& graph, Node& node, Value* x, const Unary& functi
 // Before: x * Sigmoid(x)    x * Clip(x + 3, 0, 6) / 6    0.5 * x * (1 + Erf(x / sqrt(2)))    x * Tanh(Softplus(x))
 // After:  Swish(x)          HardSwish(x)                 Gelu(x)                             Mish(x)
 bool recognize_gated_activation(Rewriter& graph, Node& node) {
-  if (!is_float(node.output())) return false;
+  if (!is_float(node.output()) || graph.exactness().matters_for(node.output())) return false;
   const Affine whole = affine_of(graph, node);
   const Node* product = whole.base == node.output() ? &node : Rewriter::sole_producer(whole.base);
   if (whole.shift != 0 || !is_built_in(graph, product, "Mul")) return false;
@@ -141,7 +141,7 @@ bool recognize_gated_activation(Rewriter& graph, Node& node) {
 
 // Before: Clip(x + 3, 0, 6) / 6    After: HardSigmoid(x)
 bool recognize_hard_sigmoid(Rewriter& graph, Node& node) {
-  if (!is_float(node.output())) return false;
+  if (!is_float(node.output()) || graph.exactness().matters_for(node.output())) return false;
   const Affine gate = affine_of(graph, node);
   const Node* clip = gate.base == node.output() ? nullptr : Rewriter::sole_producer(gate.base);
   const std::optional<Unary> function = unary_of(graph, clip);

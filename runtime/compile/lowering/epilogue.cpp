@@ -1,11 +1,13 @@
-// Fuses what follows a convolution or a matrix product into its epilogue.
+// Says how a convolution or a matrix product may be computed, and fuses what follows it into its epilogue.
 
 #include "compile/lowering/epilogue.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "compile/program.h"
 #include "ops/math/unary.h"
+#include "passes/queries.h"
 
 namespace minirt::runtime::lowering {
 namespace {
@@ -92,6 +94,33 @@ ir::Attributes Product::fused_attributes() const {
   return fused;
 }
 
+// Before: Conv(x, w)    After: ConvFused(x, w, allow_winograd = 1)
+bool allow_winograd(Rewriter& graph, Node& conv) {
+  std::optional<Product> product = Product::of(graph, &conv);
+  if (!product || !graph.exactness().admits_noise(conv)) return false;
+  product->attributes.set({"allow_winograd", 1});
+  graph.replace(conv, product->fused_op_type(), product->fused_inputs(), product->fused_attributes(), kPrivateDomain);
+  return true;
+}
+
+// Before: Gemm(a, b, c, alpha, beta)    After: Gemm(a, b) * alpha + c * beta, since kernels scale b, and not the sums
+bool separate_scale(Rewriter& graph, Node& gemm) {
+  const float alpha = gemm.attributes.get_float("alpha", 1);
+  if (passes::is_power_of_two(alpha) || !is_built_in(graph, &gemm, "Gemm") || !is_float(gemm.output()) ||
+      gemm.opset < 11 || !graph.exactness().matters_for(gemm.output())) {
+    return false;
+  }
+  const auto number = [&](float value) { return graph.add_constant(Tensor::scalar(gemm.output()->type.dtype, value)); };
+  Attributes plain = gemm.attributes;
+  plain.erase("alpha");
+  Value* sums = graph.add("Gemm", {gemm.input(0), gemm.input(1)}, std::move(plain));
+  Value* result = graph.add("Mul", {sums, number(alpha)});
+  const float beta = gemm.attributes.get_float("beta", 1);
+  if (gemm.input(2) != nullptr && beta != 0)
+    result = graph.add("Add", {result, graph.add("Mul", {gemm.input(2), number(beta)})});
+  return graph.bypass(gemm, result);
+}
+
 // Before: MatMul(a, b) * 0.125    After: MatMulFused(a, b, alpha = 0.125)
 bool fuse_scale(Rewriter& graph, Node& node) {
   const Affine scaled = affine_of(graph, node);
@@ -99,7 +128,9 @@ bool fuse_scale(Rewriter& graph, Node& node) {
   if (!product || product->op_type != "MatMul" || scaled.shift != 0) return false;
   if (product->bias != nullptr || product->residual != nullptr || product->has_activation()) return false;
   const auto alpha = static_cast<float>(product->attributes.get_float("alpha", 1) * scaled.scale);
-  if (!std::isnormal(alpha)) return false;
+  // A chain of factors may round even if their product is a power of two.
+  const bool rounds_alike = passes::is_power_of_two(scaled.scale) && std::ranges::count(node.inputs(), scaled.base) > 0;
+  if (!std::isnormal(alpha) || (!rounds_alike && graph.exactness().matters_for(node.output()))) return false;
   product->attributes.set({"alpha", alpha});
   return fuse(graph, node, *product);
 }
@@ -116,7 +147,7 @@ bool fuse_addend(Rewriter& graph, Node& add) {
     const std::optional<Shape>& added = addend->type.shape;
     const bool is_conv = product->op_type.starts_with("Conv");
     if (product->op_type == "MatMul" && product->bias == nullptr && !product->has_activation() && added &&
-        added->rank() == 1) {
+        added->rank() == 1 && passes::adds_in_any_order(graph, add, addend)) {
       product->bias = addend;
     } else if (!result || !added || (is_conv ? ir::may_equal(*result, *added) : added->rank() <= result->rank())) {
       product->residual = addend;

@@ -57,7 +57,7 @@ bool may_be_as_large(const Value* part, const Value* whole) {
 // Before: BatchNormalization(x, constants...)    After: Formula(x, gain, shift), which its neighbours can join.
 bool spell_out_batch_norm(Rewriter& graph, Node& norm) {
   if (!is_built_in(graph, &norm, "BatchNormalization") || norm.outputs().size() != 1 || norm.inputs().size() != 5 ||
-      norm.attributes.get_bool("training_mode", false)) {
+      norm.attributes.get_bool("training_mode", false) || graph.exactness().matters_for(norm.output())) {
     return false;
   }
   const ValueType& type = norm.input(0)->type;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/lowering/epilogue.h"
+#include "compile/lowering/pattern.h"
 #include "compile/program.h"
 #include "ops/compound/attributes.h"
 #include "ops/operator.h"
@@ -54,7 +55,7 @@ bool fuse_channel_gate(Rewriter& graph, Node& node) {
   constexpr int64_t kLeastGain = 4;
   std::optional<PlanarConv> conv = PlanarConv::of(graph, &node);
   const Node* gating = conv && conv->is_pointwise() ? Rewriter::sole_producer(conv->a) : nullptr;
-  if (!is_built_in(graph, gating, "Mul")) return false;
+  if (!is_built_in(graph, gating, "Mul") || graph.exactness().matters_for(conv->a)) return false;
   for (const int side : {0, 1}) {
     Value* gate = gating->input(side);
     Value* image = gating->input(1 - side);
@@ -74,26 +75,26 @@ bool fuse_channel_gate(Rewriter& graph, Node& node) {
 // Before: Reshape(Transpose(Reshape(Concat(a, b), [n, 2, c, h, w]), [0, 2, 1, 3, 4]), [n, 2 * c, h, w])
 // After:  Interleave(a, b)
 bool fuse_channel_shuffle(Rewriter& graph, Node& node) {
-  const Node* swap = is_built_in(graph, &node, "Reshape") ? Rewriter::sole_producer(node.input(0)) : nullptr;
-  const Node* split = is_built_in(graph, swap, "Transpose") ? Rewriter::sole_producer(swap->input(0)) : nullptr;
-  const Node* concat = is_built_in(graph, split, "Reshape") ? Rewriter::sole_producer(split->input(0)) : nullptr;
-  if (!is_built_in(graph, concat, "Concat") || concat->inputs().size() != 2 || !is_float(node.output())) return false;
+  const Pattern concat = op("Concat", {any(), any()}, [](const Node& both) { return both.inputs().size() == 2; });
+  const Pattern split = op("Reshape", {concat});
+  const Pattern swap = op("Transpose", {split});
+  if (!op("Reshape", {swap}).matches(graph, node) || !is_float(node.output())) return false;
   // Where only the batch is open, a Reshape that keeps all else keeps that too.
   const auto has_image = [](const Value* value, const Shape& image) {
     const Shape* shape = passes::shape_of(value);
     return shape != nullptr && shape->rank() > 0 &&
            std::equal(shape->begin() + 1, shape->end(), image.begin(), image.end());
   };
-  const Shape* half = passes::shape_of(concat->input(0));
+  const Shape* half = passes::shape_of(concat.node().input(0));
   if (half == nullptr || half->rank() != 4 || std::min({(*half)[1], (*half)[2], (*half)[3]}) <= 0) return false;
   const int64_t channels = (*half)[1];
   const Shape whole{2 * channels, (*half)[2], (*half)[3]};
-  if (!has_image(concat->output(), whole) || !has_image(node.output(), whole) ||
-      !has_image(split->output(), {2, channels, whole[1], whole[2]}) ||
-      passes::permutation_of(*swap, 5) != passes::Integers{0, 2, 1, 3, 4}) {
+  if (!has_image(concat.value(), whole) || !has_image(node.output(), whole) ||
+      !has_image(split.value(), {2, channels, whole[1], whole[2]}) ||
+      passes::permutation_of(swap.node(), 5) != passes::Integers{0, 2, 1, 3, 4}) {
     return false;
   }
-  graph.replace(node, "Interleave", concat->inputs(), {{kOperationAttribute, "Concat+Shuffle"}}, kPrivateDomain);
+  graph.replace(node, "Interleave", concat.node().inputs(), {{kOperationAttribute, "Concat+Shuffle"}}, kPrivateDomain);
   return true;
 }
 

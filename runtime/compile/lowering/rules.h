@@ -18,13 +18,14 @@ using passes::Rewriter;
 bool recognize_gated_activation(Rewriter& graph, Node& node);
 bool recognize_hard_sigmoid(Rewriter& graph, Node& node);
 bool recognize_layer_norm(Rewriter& graph, Node& node);
+bool fuse_layer_norm_bias(Rewriter& graph, Node& add);
 
+bool allow_winograd(Rewriter& graph, Node& conv);
+bool separate_scale(Rewriter& graph, Node& gemm);
 bool fuse_scale(Rewriter& graph, Node& node);
 bool fuse_addend(Rewriter& graph, Node& add);
 bool fuse_activation(Rewriter& graph, Node& node);
 bool fuse_attention(Rewriter& graph, Node& node);
-
-void allow_winograd(Rewriter& rewriter, ir::Graph& graph);
 
 bool fuse_channel_gate(Rewriter& graph, Node& node);
 bool fuse_channel_shuffle(Rewriter& graph, Node& node);

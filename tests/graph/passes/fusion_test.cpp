@@ -54,6 +54,27 @@ TEST_CASE("fuse_mul_into_conv") {
       "float16[]{1000})");
 }
 
+TEST_CASE("nothing is folded into a product in a way that rounds a count which must be exact") {
+  const std::string start =
+      "input x: float32[1,2,5,5]; const ones: float32[4,2,3,3] = {1}; const w: float32[4,2,3,3] = random; ";
+  const PassCheck scale("fuse_mul_into_conv", start);
+  scale.holds_back("c = Conv(x, ones); d = Div(c, float32[]{18}); y = Equal(d, float32[]{1})");
+  scale.holds_back(
+      "c = Conv(x, ones); d = Div(c, float32[]{18}); y = If(bool[]{1}, "
+      "then_branch={ f = Floor(d); output f }, else_branch={ n = Neg(d); output n })");
+  scale.fires("c = Conv(x, ones); d = Div(c, float32[]{16}); y = Floor(d)", "Conv Floor");
+  scale.fires("c = Conv(x, w); d = Div(c, float32[]{18}); y = Floor(d)", "Conv Floor");
+  scale.fires("c = Conv(x, ones); d = Div(c, float32[]{18}); s = Sigmoid(d); y = Round(s)", "Conv Sigmoid Round");
+
+  const PassCheck shift("fuse_add_bias_into_conv", start);
+  shift.holds_back("c = Conv(x, ones); a = Add(c, float32[]{0.1}); y = Greater(a, float32[]{3.1})");
+  shift.fires("c = Conv(x, ones); a = Add(c, float32[]{0.5}); y = Floor(a)", "Conv Floor");
+  PassCheck("fuse_bn_into_conv", start + "const v: float32[4] = {9}; ")
+      .holds_back("c = Conv(x, ones); n = BatchNormalization(c, v, v, v, v); y = Floor(n)");
+  PassCheck("fuse_matmul_add_bias_into_gemm", "input x: float32[2,3]; ")
+      .holds_back("p = MatMul(x, float32[3,3]{1}); a = Add(p, float32[3]{0.1}); y = Ceil(a)");
+}
+
 TEST_CASE("fuse_pad_into_conv") {
   const PassCheck pass("fuse_pad_into_conv",
                        "input x: float32[1,2,5,5]; const w: float32[4,2,3,3] = random; const b: float32[4] = random; ");

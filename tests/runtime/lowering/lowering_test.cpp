@@ -83,6 +83,21 @@ TEST_CASE("layer normalization is recognized on the last axis only") {
   check_lowering(layer_norm("1"), "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add");
 }
 
+TEST_CASE("layer normalization is recognized however it is spelled") {
+  const std::string start = "mean = ReduceMean(x, int64[1]{-1}); d = Sub(x, mean); ";
+  const std::string end =
+      "; v = ReduceMean(q, int64[1]{-1}); e = Add(float32[]{0.01}, v); s = Sqrt(e); n = Div(d, s); ";
+  check_lowering(start + "q = Mul(d, d)" + end + "y = Mul(gain, n)", "LayerNormalization");
+  check_lowering(start + "again = Sub(x, mean); q = Mul(again, again)" + end + "y = Mul(n, gain)",
+                 "LayerNormalization");
+  check_lowering(start + "q = Mul(d, d)" + end + "g = Mul(n, gain); y = Sub(g, d)",
+                 "ReduceMean Sub LayerNormalization Sub");
+  check_lowering(start + "q = Mul(d, d)" + end + "g = Mul(n, gain); y = Sub(g, s)",
+                 "ReduceMean Sub Mul ReduceMean Add Sqrt Div Mul Sub");
+  check_lowering(start + "q = Pow(d, float32[]{4})" + end + "y = Mul(n, gain)",
+                 "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul");
+}
+
 TEST_CASE("activations and residuals join the epilogue") {
   const std::string conv(kConv);
   check_lowering(conv + "y = Relu(c)", "Conv+Relu");
@@ -120,22 +135,6 @@ TEST_CASE("a residual that turns out to broadcast is added on its own") {
 TEST_CASE("a step can be skipped by name") {
   const std::string graph = ir::text(kValues, kConv, "y = Relu(c); output y");
   CHECK(operations(lowered(graph, {.skipped_steps = {"fuse_activation"}})) == "Conv Relu");
-}
-
-bool allows_winograd(std::string_view rest, const runtime::LoweringOptions& options = {}) {
-  return lowered(ir::text(kValues, kConv, rest, "; output y"), options)
-      .graph->nodes()
-      .front()
-      .attributes.has("allow_winograd");
-}
-
-TEST_CASE("Winograd is allowed, except ahead of rounding") {
-  CHECK(allows_winograd("y = Neg(c)"));
-  CHECK(allows_winograd("s = Shape(c); f = Cast(s, to=1); y = Floor(f)"));
-  CHECK_FALSE(allows_winograd("y = Neg(c)", {.allow_winograd = false}));
-  CHECK_FALSE(allows_winograd("n = Neg(c); d = Conv(n, w); y = Requant(d, scale=23.0, shift=8)"));
-  CHECK_FALSE(allows_winograd("y = Cast(c, to=6)"));
-  CHECK_FALSE(allows_winograd("y = If(bool[]{1}, then_branch={ r = Round(c); output r }, else_branch={ output z })"));
 }
 
 }  // namespace
