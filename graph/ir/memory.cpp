@@ -15,6 +15,10 @@
 namespace minirt::ir {
 namespace {
 
+/// A small block is also charged for its owners' count, its alignment, and the heap's records of both, which can
+/// outweigh it many times.
+std::size_t overhead_of(std::size_t bytes) { return bytes < 4096 ? 128 : 0; }
+
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 
 // AddressSanitizer sees overruns only in blocks from operator new.
@@ -97,10 +101,10 @@ class MemoryBudget {
   std::size_t limit() const { return limit_; }
 
   std::byte* allocate(std::size_t bytes) {
-    charge(bytes);
+    charge(bytes, overhead_of(bytes));
     void* block = allocator_->allocate(bytes);
     if (block == nullptr) {
-      held_ -= bytes;
+      refund(bytes + overhead_of(bytes));
       fail(ErrorCode::OutOfMemory, "out of memory: cannot allocate ", describe_bytes(bytes));
     }
     if (reinterpret_cast<std::uintptr_t>(block) % Allocator::kAlignment != 0) {
@@ -112,20 +116,22 @@ class MemoryBudget {
 
   void deallocate(void* block, std::size_t bytes) noexcept {
     allocator_->deallocate(block, bytes);
-    held_ -= bytes;
+    refund(bytes + overhead_of(bytes));
   }
 
- private:
-  void charge(std::size_t bytes) {
+  void refund(std::size_t bytes) noexcept { held_ -= bytes; }
+
+  void charge(std::size_t bytes, std::size_t overhead = 0) {
     std::size_t held = held_.load();
     do {
-      if (bytes > limit_ - held) {
+      if (bytes > limit_ - held || overhead > limit_ - held - bytes) {
         fail(ErrorCode::OutOfMemory, "out of memory: ", describe_bytes(bytes), " is needed, with ",
              describe_bytes(held), " in use and a memory limit of ", describe_bytes(limit_));
       }
-    } while (!held_.compare_exchange_weak(held, held + bytes));
+    } while (!held_.compare_exchange_weak(held, held + bytes + overhead));
   }
 
+ private:
   std::shared_ptr<Allocator> allocator_;
   std::size_t limit_;
   std::atomic<std::size_t> held_{0};
@@ -139,6 +145,20 @@ MemoryScope::MemoryScope(const std::shared_ptr<MemoryBudget>& budget) noexcept
     : outer_(std::exchange(current_budget, &budget)) {}
 
 MemoryScope::~MemoryScope() { current_budget = outer_; }
+
+MemoryCharge::~MemoryCharge() {
+  if (budget_) budget_->refund(bytes_);
+}
+
+void MemoryCharge::set(std::size_t bytes) {
+  if (!budget_) budget_ = budget_in_force();
+  if (bytes > bytes_) {
+    budget_->charge(bytes - bytes_);
+  } else {
+    budget_->refund(bytes_ - bytes);
+  }
+  bytes_ = bytes;
+}
 
 std::size_t memory_limit() { return budget_in_force()->limit(); }
 

@@ -34,6 +34,22 @@ using Block = std::shared_ptr<std::byte>;
 /// Outside any MemoryScope it comes from the heap, capped at machine_memory().
 Block allocate_block(std::size_t bytes);
 
+/// Counts memory that comes from elsewhere, such as a plan's tables, against the budget in force at the first set().
+class MemoryCharge {
+ public:
+  MemoryCharge() = default;
+  MemoryCharge(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(const MemoryCharge&) = delete;
+  ~MemoryCharge();
+
+  /// Fails with OutOfMemory, and then stays as it was.
+  void set(std::size_t bytes);
+
+ private:
+  std::shared_ptr<MemoryBudget> budget_;
+  std::size_t bytes_ = 0;
+};
+
 /// The cap that allocate_block() is under on this thread.
 std::size_t memory_limit();
 

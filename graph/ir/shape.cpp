@@ -66,9 +66,18 @@ Dims Dims::permuted(const Dims& order) const {
   return result;
 }
 
-bool Dims::contains(std::int64_t value) const { return std::find(begin(), end(), value) != end(); }
+// Plain loops, since for a few elements the library's unrolled search and its call of memcmp cost more than they save.
+bool Dims::contains(std::int64_t value) const {
+  bool found = false;
+  for (const std::int64_t dim : *this) found |= dim == value;
+  return found;
+}
 
-bool Dims::operator==(const Dims& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
+bool Dims::operator==(const Dims& other) const {
+  bool equal = rank_ == other.rank_;
+  for (int axis = 0; axis < rank_; ++axis) equal &= dims_[axis] == other.dims_[axis];
+  return equal;
+}
 
 void Dims::fail_on_axis(std::int64_t axis) const {
   fail(ErrorCode::InvalidModel, "axis ", axis, " is out of range for ", *this);
@@ -79,13 +88,18 @@ bool is_concrete(const Shape& shape) { return !shape.contains(kUnknown); }
 std::int64_t element_count(const Shape& shape) {
   // Even an empty tensor has strides, so its other lengths count.
   std::int64_t count = 1;
+  bool is_empty = false;
+  bool is_unknown = false;
   for (const std::int64_t dim : shape) {
-    require(dim >= kUnknown, "shape ", shape, " has a negative dimension");
-    require(!__builtin_mul_overflow(count, std::max<std::int64_t>(dim, 1), &count) && count <= kMaxElements, "shape ",
-            shape, " is too large: its size overflows the limit of 2^48 elements");
+    if (dim < kUnknown) fail(ErrorCode::InvalidModel, "shape ", shape, " has a negative dimension");
+    is_empty |= dim == 0;
+    is_unknown |= dim == kUnknown;
+    if (dim > 1 && (__builtin_mul_overflow(count, dim, &count) || count > kMaxElements)) {
+      fail(ErrorCode::InvalidModel, "shape ", shape, " is too large: its size overflows the limit of 2^48 elements");
+    }
   }
-  if (shape.contains(0)) return 0;
-  return is_concrete(shape) ? count : kUnknown;
+  if (is_empty) return 0;
+  return is_unknown ? kUnknown : count;
 }
 
 std::int64_t checked_add(std::int64_t a, std::int64_t b) {

@@ -1,5 +1,6 @@
 #include "ir/tensor.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -31,30 +32,43 @@ To convert(From value) {
 }
 
 template <typename From>
-Tensor from_values(DType dtype, const Shape& shape, std::span<const From> values) {
+void assign_values(Tensor& tensor, std::span<const From> values) {
   const bool repeats = values.size() == 1;
-  require(repeats || std::ssize(values) == element_count(shape), values.size(), " values do not fill shape ", shape);
-  Tensor tensor(dtype, shape);
-  dispatch_all_types(dtype, [&]<typename T>() {
+  require(repeats || std::ssize(values) == tensor.size(), values.size(), " values do not fill shape ", tensor.shape());
+  dispatch_all_types(tensor.dtype(), [&]<typename T>() {
     std::size_t index = 0;
     for (T& element : tensor.values<T>()) element = convert<T>(values[repeats ? 0 : index++]);
   });
+}
+
+template <typename From>
+Tensor from_values(DType dtype, const Shape& shape, std::span<const From> values) {
+  Tensor tensor(dtype, shape);
+  tensor.assign(values);
   return tensor;
+}
+
+template <typename To>
+void read_values(const Tensor& tensor, To* next) {
+  dispatch_all_types(tensor.dtype(), [&]<typename T>() {
+    for (const T element : tensor.values<T>()) *next++ = convert<To>(element);
+  });
 }
 
 template <typename To>
 std::vector<To> to_values(const Tensor& tensor) {
   require_memory("a list of its values", static_cast<double>(tensor.size()) * sizeof(To));
   std::vector<To> values(static_cast<std::size_t>(tensor.size()));
-  dispatch_all_types(tensor.dtype(), [&]<typename T>() {
-    To* next = values.data();
-    for (const T element : tensor.values<T>()) *next++ = convert<To>(element);
-  });
+  read_values(tensor, values.data());
   return values;
 }
 
-void require_one_element(const Tensor& tensor) {
+template <typename To>
+To only_value(const Tensor& tensor) {
   require(tensor.size() == 1, "expected a single value, got shape ", tensor.shape());
+  To value = 0;
+  read_values(tensor, &value);
+  return value;
 }
 
 }  // namespace
@@ -80,6 +94,10 @@ Tensor Tensor::from_integers(DType dtype, const Shape& shape, std::span<const st
   return from_values(dtype, shape, values);
 }
 
+Tensor Tensor::over(DType dtype, const Shape& shape, const void* elements) {
+  return {dtype, shape, Block(Block(), static_cast<std::byte*>(const_cast<void*>(elements)))};
+}
+
 Tensor Tensor::scalar(DType dtype, double value) { return from_doubles(dtype, {}, {&value, 1}); }
 
 Tensor Tensor::int64_list(std::span<const std::int64_t> values) {
@@ -88,19 +106,28 @@ Tensor Tensor::int64_list(std::span<const std::int64_t> values) {
 
 std::vector<double> Tensor::to_doubles() const { return to_values<double>(*this); }
 
+void Tensor::read(double* values) const { read_values(*this, values); }
+
 std::vector<std::int64_t> Tensor::to_integers() const {
   require(!kFloats.contains(dtype_), "expected integers, got ", dtype_);
   return to_values<std::int64_t>(*this);
 }
 
-double Tensor::to_double() const {
-  require_one_element(*this);
-  return to_doubles().front();
-}
+double Tensor::to_double() const { return only_value<double>(*this); }
 
 std::int64_t Tensor::to_integer() const {
-  require_one_element(*this);
-  return to_integers().front();
+  require(!kFloats.contains(dtype_), "expected integers, got ", dtype_);
+  return only_value<std::int64_t>(*this);
+}
+
+void Tensor::assign(std::span<const double> values) { assign_values(*this, values); }
+
+void Tensor::assign(std::span<const std::int64_t> values) { assign_values(*this, values); }
+
+Tensor Tensor::clone() const {
+  Tensor copy(dtype_, shape_);
+  std::copy_n(bytes(), size_in_bytes(), copy.bytes());
+  return copy;
 }
 
 Tensor Tensor::reshaped(const Shape& shape) const {

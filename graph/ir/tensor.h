@@ -28,6 +28,8 @@ class Tensor {
   /// `values`, converted to `dtype`: as many as `shape` holds, or a single one to repeat.
   static Tensor from_doubles(DType dtype, const Shape& shape, std::span<const double> values);
   static Tensor from_integers(DType dtype, const Shape& shape, std::span<const std::int64_t> values);
+  /// Borrows the elements.
+  static Tensor over(DType dtype, const Shape& shape, const void* elements);
   /// A 0-d tensor.
   static Tensor scalar(DType dtype, double value);
   /// A 1-d int64 tensor.
@@ -56,13 +58,24 @@ class Tensor {
     return {reinterpret_cast<const T*>(bytes()), static_cast<std::size_t>(size_)};
   }
 
+  /// Sets the elements as from_doubles() and from_integers() do.
+  void assign(std::span<const double> values);
+  void assign(std::span<const std::int64_t> values);
+
   /// Every element of any type, converted.
   std::vector<double> to_doubles() const;
+  /// The same into the caller's memory.
+  void read(double* values) const;
   /// Every element of an integer or bool tensor. Fails on a floating-point one.
   std::vector<std::int64_t> to_integers() const;
   /// The same for a tensor of exactly one element, whatever its rank.
   double to_double() const;
   std::int64_t to_integer() const;
+
+  /// A copy with elements of its own.
+  Tensor clone() const;
+  /// False where they are borrowed, and so may be gone by the time that a copy is read.
+  bool owns_elements() const { return elements_.use_count() > 0; }
 
   /// The same elements under another shape of equal size.
   Tensor reshaped(const Shape& shape) const;

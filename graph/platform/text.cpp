@@ -19,6 +19,9 @@ void TextPiece::append_to(std::string& message) const {
     case Kind::Text:
       message += text_;
       break;
+    case Kind::Quoted:
+      message.append("'").append(text_).append("'");
+      break;
     case Kind::Integer:
       message += std::to_string(integer_);
       break;

@@ -26,10 +26,17 @@ class TextPiece {
   template <std::convertible_to<std::span<const std::int64_t>> List>
   TextPiece(const List& list) : kind_(Kind::List), list_(list) {}
 
+  /// A name, written in single quotes.
+  static TextPiece quoted(std::string_view name) {
+    TextPiece piece(name);
+    piece.kind_ = Kind::Quoted;
+    return piece;
+  }
+
   void append_to(std::string& message) const;
 
  private:
-  enum class Kind : std::uint8_t { Text, Integer, Real, List };
+  enum class Kind : std::uint8_t { Text, Quoted, Integer, Real, List };
 
   Kind kind_;
   union {

@@ -118,6 +118,10 @@ typedef struct minirt_tensor_info {
   const char* const* dimension_names;
   /* An input that need not be fed. */
   int32_t has_default;
+  /* A list of tensors of that type, each with a shape of its own. */
+  int32_t is_sequence;
+  /* It may be without a value. */
+  int32_t is_optional;
 } minirt_tensor_info;
 
 /* `options` may be NULL. After a failure `*model` is NULL. */
@@ -156,20 +160,42 @@ MINIRT_FALLIBLE minirt_error* minirt_session_create(const minirt_model* model, c
 MINIRT_API void minirt_session_free(minirt_session* session);
 
 /* Feeds an input to every run from now on. The elements are not copied, so they must outlive those runs; the
- * description need not. NULL takes the input back. */
+ * description need not. Those of one of this session's outputs may be fed back: they stay as they are for as long as
+ * they are an input. NULL takes the input back, and leaves an optional one without a value. */
 MINIRT_FALLIBLE minirt_error* minirt_session_set_input(minirt_session* session, size_t index,
                                                        const minirt_tensor* tensor);
-/* Has every run from now on write an output straight into the caller's elements. NULL undoes it. */
+/* The same for an input that is a sequence. Its tensors are in host memory, and are copied. */
+MINIRT_FALLIBLE minirt_error* minirt_session_set_sequence(minirt_session* session, size_t index, size_t count,
+                                                          const minirt_tensor* tensors);
+/* Has every run from now on write an output straight into the caller's elements. A run fails if they overlap an input
+ * or another output. NULL undoes it. */
 MINIRT_FALLIBLE minirt_error* minirt_session_bind_output(minirt_session* session, size_t index,
                                                          const minirt_tensor* tensor);
+
+/* From now on each run feeds that output to the next run's input. These mean what minirt::Session::carry(), state(),
+ * set_state() and reset_state() do. */
+MINIRT_FALLIBLE minirt_error* minirt_session_carry(minirt_session* session, size_t output, size_t input);
+/* Describes a copy in host memory, which lasts until that input's state is next read. */
+MINIRT_FALLIBLE minirt_error* minirt_session_state(minirt_session* session, size_t input, minirt_tensor* tensor);
+MINIRT_FALLIBLE minirt_error* minirt_session_set_state(minirt_session* session, size_t input,
+                                                       const minirt_tensor* tensor);
+MINIRT_API void minirt_session_reset_state(minirt_session* session);
 
 /* Returns when the outputs are complete. After a failure the session can be used again. */
 MINIRT_FALLIBLE minirt_error* minirt_session_run(minirt_session* session);
 /* Ends the run in progress, if any, with MINIRT_ERROR_CANCELLED. Any thread may call it. */
 MINIRT_API void minirt_session_cancel(minirt_session* session);
 
-/* Describes an output of the last run, until the session is next changed or run. */
+/* Describes an output of the last run, until the session is next run. It fails for a sequence, and for an optional
+ * without a value. */
 MINIRT_FALLIBLE minirt_error* minirt_session_output(const minirt_session* session, size_t index, minirt_tensor* tensor);
+/* 0 for an optional output that the last run left without a value, and for all if that run failed. */
+MINIRT_API int32_t minirt_session_has_output(const minirt_session* session, size_t index);
+/* The number of tensors in an output that is a sequence, and the one at `position`, which is only to be read. */
+MINIRT_FALLIBLE minirt_error* minirt_session_sequence_length(const minirt_session* session, size_t index,
+                                                             size_t* length);
+MINIRT_FALLIBLE minirt_error* minirt_session_sequence_at(const minirt_session* session, size_t index, size_t position,
+                                                         minirt_tensor* tensor);
 /* The arena that the last run needed, for minirt_session_options::arena_bytes. */
 MINIRT_FALLIBLE minirt_error* minirt_session_arena_bytes(const minirt_session* session, size_t* bytes);
 

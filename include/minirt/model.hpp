@@ -97,6 +97,10 @@ struct TensorInfo {
   std::vector<std::string> dimension_names;
   /// An input that need not be fed, because the model holds a value for it.
   bool has_default = false;
+  /// A list of tensors of that type, each with a shape of its own.
+  bool is_sequence = false;
+  /// It may be without a value.
+  bool is_optional = false;
   Reserved reserved = {};
 };
 

@@ -68,7 +68,8 @@ struct Plan {
 /// Holds the inputs, the working memory and the threads of one run at a time. Use one Session from one thread at
 /// a time, and as many Sessions of a Model at once as you like.
 ///
-/// The first run at a set of input shapes makes a plan for them. Later runs at those shapes allocate nothing.
+/// The first run selects kernels and layouts. A run at other shapes only binds them to its sizes, and allocates only
+/// where it needs more memory than any before it.
 class MINIRT_API Session {
  public:
   /// The Session keeps the model alive.
@@ -82,24 +83,55 @@ class MINIRT_API Session {
   const Model& model() const noexcept;
 
   /// Feeds an input to every run from now on, without copying it. `index` counts Model::inputs(). A
-  /// default-constructed Tensor takes the input back.
+  /// default-constructed Tensor takes the input back, and leaves an optional one without a value. A carried input
+  /// starts again from this tensor.
   Status set_input(std::size_t index, const Tensor& tensor);
   Status set_input(std::string_view name, const Tensor& tensor);
 
+  /// The same for an input that is a sequence. Its tensors are in host memory, and borrowed ones are copied.
+  Status set_sequence(std::size_t index, const std::vector<Tensor>& tensors);
+  Status set_sequence(std::string_view name, const std::vector<Tensor>& tensors);
+
   /// Has every run from now on write an output straight into `tensor`, which must have the output's type and
-  /// shape and overlap no input. A default-constructed Tensor undoes it.
+  /// shape. A run fails if it overlaps an input or another output. A default-constructed Tensor undoes it.
   Status bind_output(std::size_t index, const Tensor& tensor);
   Status bind_output(std::string_view name, const Tensor& tensor);
+
+  /// From now on each run feeds that output to the next run's input, without a copy and on whichever device it lies.
+  /// A cache that the graph extends by a Concat grows in place. A run that fails or is cancelled leaves the state as
+  /// it was.
+  ///
+  /// The state starts as what set_input() gave, or else as the input's default, or else as zeros. In those, an open
+  /// axis is as long as the one of its name in another input, and empty if the output names it otherwise.
+  Status carry(std::size_t output, std::size_t input);
+  Status carry(std::string_view output, std::string_view input);
+
+  /// A copy, in host memory, of what a carried input holds for the next run.
+  Result<Tensor> state(std::size_t input);
+  Result<Tensor> state(std::string_view input);
+  /// Replaces that by a copy of `tensor`. One in device memory is not copied, and must last through the next run.
+  Status set_state(std::size_t input, const Tensor& tensor);
+  Status set_state(std::string_view input, const Tensor& tensor);
+  /// Takes every carried input back to its start.
+  void reset_state() noexcept;
 
   /// Computes the outputs, and returns when they are complete. After a failure the Session can be used again.
   Status run();
 
-  /// Feeds `inputs` in order to the inputs that have no default, runs, and returns the outputs.
+  /// Feeds `inputs` in order to the inputs that have no default and are neither carried nor sequences, runs, and
+  /// returns the outputs.
   Result<std::vector<Tensor>> run(const std::vector<Tensor>& inputs);
 
   /// The results of the last run, in the order of Model::outputs(); none if it failed. Copy a Tensor to keep it:
   /// a later run then leaves its elements alone, unless they were bound with bind_output().
+  ///
+  /// A carried output that lies on the device, or grows in place, is copied when its elements are first asked for.
+  /// A sequence, and an optional without a value, has a default-constructed Tensor here.
   const std::vector<Tensor>& outputs() const noexcept;
+  /// False for an optional output that the last run left without a value, and for all if that run failed.
+  bool has_output(std::size_t index) const noexcept;
+  /// The tensors of an output that is a sequence. A carried one shares them with the state, so only read them.
+  Result<std::vector<Tensor>> output_sequence(std::size_t index) const;
 
   /// Ends the run in progress with ErrorCode::Cancelled, at its next step. Any thread may call it. It does nothing
   /// between runs.
@@ -109,6 +141,7 @@ class MINIRT_API Session {
   Result<Plan> plan() const;
 
  private:
+  friend struct Internals;
   struct MINIRT_HIDDEN State;
 
   explicit Session(std::unique_ptr<State> state) noexcept;

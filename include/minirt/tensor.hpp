@@ -58,7 +58,7 @@ class MINIRT_API Tensor {
   std::size_t size() const noexcept;
   std::size_t size_in_bytes() const noexcept;
 
-  /// The elements, whatever their type.
+  /// The elements, whatever their type. Null if they are a carried output's, and there is no memory to copy them to.
   void* raw_data() noexcept;
   const void* raw_data() const noexcept;
 

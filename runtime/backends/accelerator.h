@@ -1,11 +1,11 @@
-// A device with memory of its own, as the planner and the runner see it.
+// A device with memory of its own, as selection and the runner see it.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 
 #include "backends/backend.h"
-#include "ir/memory.h"
+#include "core/reused_block.h"
 
 namespace minirt::runtime {
 
@@ -38,14 +38,11 @@ class DeviceQueue {
 };
 
 /// Shared by all Sessions of a model. Every failure is an exception after which the device can be used again.
-class Accelerator {
+class Accelerator : public DeviceMemory {
  public:
   virtual ~Accelerator() = default;
 
   virtual const Backend& backend() const = 0;
-
-  /// Device memory, aligned to 256 bytes. It may outlive the Accelerator.
-  virtual ir::Block allocate(std::size_t bytes) const = 0;
 
   /// On the caller's `stream`, or on a new one if that is null.
   virtual std::unique_ptr<DeviceQueue> make_queue(void* stream) const = 0;

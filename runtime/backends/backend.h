@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "core/contexts.h"
+#include "core/inline_vector.h"
 #include "core/operand.h"
+#include "core/problem.h"
 #include "params/elementwise.h"
 #include "params/reduction.h"
 #include "params/window.h"
@@ -18,6 +19,7 @@ struct AttentionProblem;
 struct ChainedConv;
 struct FormulaProblem;
 struct QuantizationProblem;
+class IntegerBackend;
 
 /// `x`, `y` and `residual` are channels-last, and `residual` has y's shape. `weight` is dense, and is read only
 /// through pack(). `bias` is dense float32.
@@ -45,21 +47,24 @@ struct MatMulProblem {
 };
 
 /// Resampling along one axis: output o is the sum over t < taps of weight[o * taps + t] * x[index[o * taps + t]].
-/// Every mode of Resize comes down to these tables. With one tap, the weights are all 1.
+/// Every mode of Resize comes down to these tables. With one tap, the weights are all 1. They last as
+/// long as the kernels.
 struct ResizeAxis {
   int axis = 0;
   int taps = 1;
   /// Each is inside the input.
-  std::vector<std::int32_t> index;
-  std::vector<float> weight;
+  std::span<std::int32_t> index;
+  std::span<float> weight;
   /// Empty, or for each output whether it lies outside the input, and takes the extrapolation value.
-  std::vector<std::uint8_t> outside;
+  std::span<std::uint8_t> outside;
 };
+
+using ResizeAxes = InlineVector<ResizeAxis>;
 
 /// `x` and `y` lie in the same axis order, with Gaps::BetweenRows. Axes that are not listed stay as they are.
 struct ResizeProblem {
-  /// At least one, in ascending order.
-  std::vector<ResizeAxis> axes;
+  /// At least one, in ascending order. They last as long as the kernels.
+  std::span<const ResizeAxis> axes;
   float extrapolation = 0;
   AxisOrder order;
   Operand x;
@@ -77,8 +82,11 @@ class Backend {
   /// What floating-point tensors are stored as.
   virtual DType float_type() const { return DType::Float32; }
 
-  /// The SIMD instruction set that work on 8-bit tensors is to use. Empty for the plain loops, and on a device.
-  virtual std::string_view instruction_set() const { return {}; }
+  /// A node goes to the device if that supports its problem, and else to the CPU, whose back ends support all.
+  virtual bool supports(Problem /*problem*/) const { return true; }
+
+  /// Only where it supports one of the problems on 8-bit tensors.
+  virtual const IntegerBackend& integer() const;
 
   /// Operands of one shape, with any strides and any types. Types convert as in Cast.
   virtual void copy(PrepareContext& plan, const Operand& x, const Operand& y) const = 0;
@@ -120,7 +128,7 @@ class Backend {
   virtual void conv_chain(PrepareContext& plan, std::span<const ChainedConv> layers) const;
   virtual void formula(PrepareContext& plan, const FormulaProblem& problem) const;
 
-  /// See quantization.h. By default in plain loops on the host.
+  /// See quantization.h. By default integer() does it.
   virtual void convert_quantized(PrepareContext& plan, const QuantizationProblem& problem) const;
 };
 

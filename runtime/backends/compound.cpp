@@ -1,5 +1,9 @@
-// The compound problems, one primitive after the other.
+// What a back end does by default: the compound problems go one primitive after the other.
 #include "backends/compound.h"
+
+#include <vector>
+
+#include "backends/integer_backend.h"
 
 namespace minirt::runtime {
 namespace {
@@ -11,6 +15,12 @@ Operand temporary_in_order(PrepareContext& plan, DType dtype, const Shape& shape
 }
 
 }  // namespace
+
+const IntegerBackend& Backend::integer() const { fail(ErrorCode::Internal, "the back end has no integer kernels"); }
+
+void Backend::convert_quantized(PrepareContext& plan, const QuantizationProblem& problem) const {
+  integer().convert(plan, problem);
+}
 
 void Backend::interleave(PrepareContext& plan, const Operand& a, const Operand& b, const Operand& even) const {
   Operand odd = even;
@@ -44,7 +54,8 @@ void Backend::conv_chain(PrepareContext& plan, std::span<const ChainedConv> laye
 }
 
 void Backend::formula(PrepareContext& plan, const FormulaProblem& problem) const {
-  std::vector<Operand> values = problem.values;
+  auto& values = plan.kept().reuse<std::vector<Operand>>();
+  values.assign(problem.values.begin(), problem.values.end());
   const Operand& y = problem.values.front();
   for (Operand& value : values) {
     if (!value) value = temporary_in_order(plan, y.dtype, y.shape, memory_order(y.shape, y.strides));

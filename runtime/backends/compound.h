@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "backends/backend.h"
 
@@ -40,12 +40,12 @@ struct FormulaStep {
   int result = 0;
 };
 
-/// Elementwise steps, of which the last writes the output.
+/// Elementwise steps, of which the last writes the output. The lists last as long as the kernels.
 struct FormulaProblem {
   /// The output comes first. All have its shape, and strides as for binary(). Those that are absent stand for
   /// intermediate results.
-  std::vector<Operand> values;
-  std::vector<FormulaStep> steps;
+  std::span<const Operand> values;
+  std::span<const FormulaStep> steps;
 };
 
 }  // namespace minirt::runtime

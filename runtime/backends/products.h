@@ -1,8 +1,6 @@
 // What the CPU back ends share in preparing convolutions and matrix products.
 #pragma once
 
-#include <vector>
-
 #include "backends/backend.h"
 #include "params/product.h"
 
@@ -44,7 +42,7 @@ class MatMulBatch {
 
   kernels::MatMulParams params_;
   /// The innermost comes first.
-  std::vector<Axis> axes_;
+  InlineVector<Axis, ir::kMaxRank - 2> axes_;
   int64_t count_ = 1;
 };
 

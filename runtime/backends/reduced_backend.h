@@ -12,6 +12,9 @@ class Reduced final : public Base {
  public:
   using Base::Base;
 
+#ifdef MINIRT_WITHOUT_QUANTIZATION
+  const IntegerBackend& integer() const override { refuse("QuantizeLinear"); }
+#endif
 #ifdef MINIRT_WITHOUT_RESIZE
   void resize(PrepareContext&, const ResizeProblem&) const override { refuse("Resize"); }
 #endif

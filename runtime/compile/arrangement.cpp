@@ -3,207 +3,246 @@
 #include <algorithm>
 
 #include "compile/concatenation.h"
-#include "compile/node_context.h"
-#include "compile/preparation.h"
+#include "compile/conversion.h"
+#include "compile/folding.h"
+#include "compile/wishes.h"
 #include "core/reshaping.h"
 
 namespace minirt::runtime {
 namespace {
 
-/// What the operator has said about one operand.
-struct Wish {
-  std::optional<Layout> layout;
-  DType stored = DType::Undefined;
-  bool packed = false;
-  bool ignored = false;
-  /// For an output that needs no kernel.
-  ViewId view = kNoView;
-};
+Layout wished_layout(const Wish& wish, const ValueType& type) {
+  return wish.has_layout ? wish.layout : Layout::dense(storage_shape(type).rank());
+}
 
-class Arrangement final : public NodeContext<LayoutContext> {
+bool is_read(const Application& node, const Wishes& wishes, std::size_t input) {
+  return node.inputs[input] && wishes.inputs[input].route != Wish::Route::Ignored;
+}
+
+/// Whether a value takes little memory, or at least no more than `held` elements.
+bool is_small(const Dataflow& flow, const ValueType& type, int64_t held) {
+  const int64_t size = ir::element_count(storage_shape(type));
+  return type.kind == ValueKind::Tensor && (size <= held || size * dtype_size(host_storage(type)) <= flow.fold_limit());
+}
+
+/// Whether the node can be computed before the run.
+bool can_fold(Dataflow& flow, const Application& node, const Wishes& wishes) {
+  if (!node.op.op->is_pure()) return false;
+  for (std::size_t input = 0; input < node.inputs.size(); ++input) {
+    if (!is_read(node, wishes, input)) continue;
+    const Buffer& buffer = flow.buffer_of(node.homes[input]);
+    if (!flow.is_known(node.inputs[input]) || !is_small(flow, flow.value(node.inputs[input]).type, buffer.size)) {
+      return false;
+    }
+    // Another plan may already have packed this weight for the device, and freed its source.
+    if (wishes.inputs[input].route == Wish::Route::Packed && buffer.sole_reader != nullptr) return false;
+  }
+  return std::ranges::all_of(node.outputs, [&](const auto& type) { return !type || is_small(flow, *type, 0); });
+}
+
+bool has_open_output(const Application& node) {
+  return std::ranges::any_of(node.outputs, [](const auto& type) { return type && is_open(*type); });
+}
+
+class Arrangement {
  public:
-  Arrangement(Dataflow& flow, Application& node)
-      : NodeContext(flow, node), inputs_(node.inputs.size()), outputs_(node.outputs.size()) {
-    for (const int input : node.steering_inputs) inputs_[input].ignored = true;
-  }
+  Arrangement(Dataflow& flow, Application& node) : flow_(flow), node_(node), wishes_(node.wishes) {}
 
-  std::vector<Term> run() && {
-    node().op.op->arrange(*this);
-    if (needs_kernel()) add_step();
-    std::vector<Term> terms(outputs_.size());
-    for (int output = 0; output < output_count(); ++output) {
-      if (!has_output(output)) continue;
-      const ValueType& type = output_type(output);
-      ViewId& view = outputs_[output].view;
-      if (view == kNoView) view = add_output(output, false);
-      terms[output] = flow().add_value(type, view);
-      narrow_to_own_type(flow(), terms[output], node().label);
+  void run() {
+    node_.written.assign(node_.outputs.size(), kNoView);
+    for (std::size_t output = 0; output < node_.outputs.size(); ++output) {
+      if (node_.outputs[output]) node_.written[output] = without_kernel(output);
     }
-    return terms;
-  }
-
-  void run_on_backend() override { work_ = Work::Backend; }
-  void run_as_copies() override { work_ = Work::Copies; }
-  bool has_device() const override { return flow().environment().accelerator != nullptr; }
-
-  Strides strides(int input) const override { return flow().view(flow().home(term(input))).strides; }
-  bool is_constant(int input) const override { return has_input(input) && flow().is_constant(term(input)); }
-  bool gives_graph_output() const override { return node().label != nullptr && node().label->gives_output; }
-
-  void read(int input, const Layout& layout) override { wish(inputs_, input).layout = layout; }
-  void write(int output, const Layout& layout) override { wish(outputs_, output).layout = layout; }
-  void read_as(int input, DType stored) override { wish(inputs_, input).stored = stored; }
-  void write_as(int output, DType stored) override { wish(outputs_, output).stored = stored; }
-  void read_packed(int input) override { wish(inputs_, input).packed = true; }
-  void ignore(int input) override { wish(inputs_, input).ignored = true; }
-
-  void view(int output, int input, const Strides& strides, int64_t offset) override {
-    if (has_output(output)) view_of(output, flow().home(term(input)), strides, offset);
-  }
-
-  void reshape(int output, int input) override {
-    if (!has_output(output)) return;
-    const Shape target = storage_shape(output_type(output));
-    ViewId source = flow().home(term(input));
-    const View& home = flow().view(source);
-    if (!reshaped_strides(home.shape, home.strides, target)) {
-      const Buffer& buffer = flow().buffer(home.buffer);
-      const StoredForm form{{order_for_reshape(home.shape, home.strides, target)}, buffer.dtype, buffer.on_device};
-      source = convert(flow(), term(input), form, node().label);
+    if (needs_kernel()) add_kernel();
+    for (std::size_t output = 0; output < node_.outputs.size(); ++output) {
+      if (!node_.outputs[output]) continue;
+      if (node_.written[output] == kNoView) add_output(output, Buffer::Kind::Arena, false);
+      const Term result = node_.results[output] = flow_.add_value(*node_.outputs[output], node_.written[output]);
+      flow_.value(result).becomes_known = becomes_known_;
+      flow_.value(result).lineage = lineage_;
+      narrow_to_own_type(flow_, result, node_.label);
     }
-    view_of(output, source, *reshaped_strides(home.shape, flow().view(source).strides, target), 0);
   }
-
-  void concatenate(int axis) override { outputs_.at(0).view = runtime::concatenate(flow(), node(), axis); }
 
  private:
-  enum class Work : std::uint8_t { Host, Backend, Copies };
-
-  /// Wishes about operands that the node does not list go nowhere.
-  Wish& wish(std::vector<Wish>& wishes, int index) {
-    return index >= 0 && index < static_cast<int>(wishes.size()) ? wishes[index] : unused_;
+  ViewId without_kernel(std::size_t output) {
+    const Wish& wish = wishes_.outputs[output];
+    const Shape& shape = storage_shape(*node_.outputs[output]);
+    switch (wish.route) {
+      case Wish::Route::View: {
+        const View& base = flow_.view(node_.homes[wish.source]);
+        return flow_.add_view(base.buffer, {base.offset + wish.offset, shape, wish.layout.order}, node_.varies);
+      }
+      case Wish::Route::Reshape:
+        return reshape(wish.source, shape);
+      case Wish::Route::Concatenation:
+        return concatenate(flow_, node_, wish.source, lineage_);
+      default:
+        return kNoView;
+    }
   }
 
-  void view_of(int output, ViewId source, const Strides& strides, int64_t offset) {
-    const View& base = flow().view(source);
-    outputs_[output].view =
-        flow().add_view(base.buffer, storage_shape(output_type(output)), strides, base.offset + offset);
+  /// `target` is the node's own, and so follows each bind.
+  ViewId reshape(int input, const Shape& target) {
+    ViewId source = node_.homes[input];
+    const View& home = flow_.view(source);
+    if (!reshaped_strides(home.shape, home.strides, target)) {
+      const Buffer& buffer = flow_.buffer(home.buffer);
+      const StoredForm form{{order_for_reshape(home.shape, home.strides, target)}, buffer.dtype, buffer.on_device};
+      source = convert(flow_, node_.inputs[input], form, node_.label);
+    }
+    const ViewId result = flow_.add_view(flow_.view(source).buffer, {}, node_.varies || flow_.view(source).varies);
+    const auto lay_over_source = [&flow = flow_, source, result, &target] {
+      const View& base = flow.view(source);
+      const std::optional<Strides> strides = reshaped_strides(base.shape, base.strides, target);
+      if (strides) flow.set_view(result, base.offset, target, *strides);
+      return strides.has_value();
+    };
+    lay_over_source();
+    if (flow_.view(result).varies) flow_.watch(source, flow_.follow(node_, lay_over_source));
+    return result;
   }
-
-  bool is_read(int input) const { return has_input(input) && !inputs_[input].ignored; }
 
   bool needs_kernel() const {
-    for (int output = 0; output < output_count(); ++output) {
-      if (!has_output(output) || outputs_[output].view != kNoView) continue;
-      if (is_open(output_type(output)) || !storage_shape(output_type(output)).contains(0)) return true;
+    for (std::size_t output = 0; output < node_.outputs.size(); ++output) {
+      const std::optional<ValueType>& type = node_.outputs[output];
+      if (type && node_.written[output] == kNoView && (is_open(*type) || !storage_shape(*type).contains(0)))
+        return true;
     }
     return false;
-  }
-
-  /// Whether to compute the node now.
-  bool can_fold() const {
-    if (!node().op.op->is_pure()) return false;
-    for (int input = 0; input < input_count(); ++input) {
-      if (!is_read(input)) continue;
-      if (!is_constant(input) || !is_small(type(input), flow().buffer_of(flow().home(term(input))).size)) return false;
-      // Another plan may already have packed this weight for the device, and freed its source.
-      if (inputs_[input].packed && flow().buffer_of(flow().home(term(input))).sole_reader != nullptr) return false;
-    }
-    return std::ranges::all_of(node().outputs, [this](const auto& type) { return !type || is_small(*type, 0); });
-  }
-
-  /// Whether a value takes little memory, or at least no more than `held` elements.
-  bool is_small(const ValueType& type, int64_t held) const {
-    const int64_t size = ir::element_count(storage_shape(type));
-    return type.kind == ValueKind::Tensor &&
-           (size <= held || size * dtype_size(host_storage(type)) <= flow().fold_limit());
   }
 
   DType stored_type(const Wish& wish, const ValueType& type, bool on_device) const {
     if (wish.stored != DType::Undefined) return wish.stored;
     const DType natural = host_storage(type);
-    if (!ir::kFloats.contains(natural) || work_ == Work::Host) return natural;
-    if (work_ == Work::Copies && natural == DType::Float64) return natural;
-    if (work_ == Work::Copies && on_device && has_input(0)) {
+    if (!ir::kFloats.contains(natural) || wishes_.problem == Problem::HostLoops) return natural;
+    if (wishes_.problem == Problem::Copies && natural == DType::Float64) return natural;
+    if (wishes_.problem == Problem::Copies && on_device && !node_.inputs.empty() && node_.inputs[0]) {
       // What was worth keeping in float32 on a float16 device is not rounded just to be moved.
-      const Buffer& source = flow().buffer_of(flow().home(term(0)));
+      const Buffer& source = flow_.buffer_of(node_.homes[0]);
       if (source.on_device && source.dtype == DType::Float32) return DType::Float32;
     }
-    if (node().label != nullptr && node().label->feeds_requant) return DType::Float32;
-    return flow().environment().backend(on_device).float_type();
+    if (node_.label != nullptr && node_.label->feeds_requant) return DType::Float32;
+    return flow_.environment().backend(on_device).float_type();
   }
 
-  StoredForm form_of(const Wish& wish, const ValueType& type, bool on_device) const {
-    return {wish.layout.value_or(Layout::dense(storage_shape(type).rank())), stored_type(wish, type, on_device),
-            on_device};
+  Port add_output(std::size_t output, Buffer::Kind kind, bool on_device) {
+    const ValueType& type = *node_.outputs[output];
+    const Wish& wish = wishes_.outputs[output];
+    const bool is_run_sized = is_open(type) && kind != Buffer::Kind::Known;
+    const BufferId buffer =
+        flow_.add_buffer(is_run_sized ? Buffer::Kind::RunSized : kind, stored_type(wish, type, on_device), on_device);
+    const Layout layout = is_open(type) ? Layout::any(1) : wished_layout(wish, type);
+    const ViewId view = node_.written[output] =
+        flow_.add_array(buffer, storage_shape(type), layout.order, node_.varies);
+    flow_.view(view).demands.push_back(layout);
+    return {.view = view, .demand = layout};
   }
 
-  ViewId add_output(int output, bool on_device) {
-    const ValueType& type = output_type(output);
-    const Wish& wish = outputs_[output];
-    if (is_open(type)) {
-      const Buffer buffer{Buffer::Kind::RunSized, stored_type(wish, type, on_device), 0, on_device};
-      return flow().add_view(flow().add_buffer(buffer), storage_shape(type), {1});
-    }
-    const StoredForm form = form_of(wish, type, on_device);
-    const ViewId view = flow().add_array(form.dtype, storage_shape(type), form.layout.order, on_device);
-    flow().view(view).demands.push_back(form.layout);
-    return view;
-  }
-
-  bool is_one_number(int input) const {
-    return is_constant(input) && ir::element_count(storage_shape(type(input))) == 1;
-  }
-
-  ViewId add_input(int input, Step& step) {
-    const Wish& wish = inputs_[input];
-    StoredForm form = form_of(wish, type(input), step.on_device && !wish.packed);
-    if (work_ == Work::Backend && wish.stored == DType::Undefined && form.dtype == DType::Float16 &&
-        is_one_number(input)) {
+  Port add_input(std::size_t input, bool on_device) {
+    const Wish& wish = wishes_.inputs[input];
+    const Term term = node_.inputs[input];
+    const ValueType& type = flow_.value(term).type;
+    const bool is_packed = wish.route == Wish::Route::Packed;
+    on_device = on_device && !is_packed;
+    StoredForm form{wished_layout(wish, type), stored_type(wish, type, on_device), on_device};
+    if (wishes_.problem == Problem::Floats && wish.stored == DType::Undefined && form.dtype == DType::Float16 &&
+        flow_.is_known(term) && ir::element_count(storage_shape(type)) == 1) {
       // Masks and epsilons often lie outside the range of float16.
       form.dtype = DType::Float32;
     }
-    if (wish.packed && is_constant(input)) {
+    Port port{.demand = form.layout};
+    if (is_packed && flow_.is_constant(node_.homes[input])) {
       // pack() converts the type, and keeps only the result.
-      step.packed_inputs.emplace_back(input, form.dtype);
-      form.dtype = flow().buffer_of(flow().home(term(input))).dtype;
+      port.packed_as = std::exchange(form.dtype, flow_.buffer_of(node_.homes[input]).dtype);
     }
-    return convert(flow(), term(input), form, node().label);
+    port.view = convert(flow_, term, form, node_.label);
+    return port;
   }
 
-  void add_step() {
-    const bool fold = can_fold();
-    Step step{.node = node(), .on_device = !fold && work_ != Work::Host && has_device()};
-    if (!fold && !step.on_device && has_device() && !flow().environment().allow_fallback) {
+  void add_kernel() {
+    const Environment& environment = flow_.environment();
+    const bool needs_no_data = can_fold(flow_, node_, wishes_);
+    // A bind takes an output's shape from inference, so one that only the kernel can tell waits for the run.
+    becomes_known_ = needs_no_data && node_.varies && has_open_output(node_);
+    node_.is_folded = needs_no_data && !becomes_known_;
+    const bool wants_device = environment.accelerator != nullptr && !needs_no_data;
+    const bool on_device = wants_device && environment.accelerator->backend().supports(wishes_.problem);
+    if (wants_device && !on_device && !environment.allow_fallback) {
       fail(ErrorCode::Unsupported, "it has no CUDA kernel, and falling back to the CPU is turned off");
     }
-    for (int input = 0; input < input_count(); ++input) {
-      step.inputs.push_back(is_read(input) ? add_input(input, step) : kNoView);
+
+    auto step = std::make_unique<Step>();
+    step->on_device = on_device;
+    step->node = &node_;
+    step->label = node_.label;
+    for (std::size_t input = 0; input < node_.inputs.size(); ++input) {
+      step->inputs.push_back(is_read(node_, wishes_, input) ? add_input(input, step->on_device) : Port{});
     }
-    for (int output = 0; output < output_count(); ++output) {
-      const bool written = has_output(output) && outputs_[output].view == kNoView;
-      if (written) outputs_[output].view = add_output(output, step.on_device);
-      step.outputs.push_back(written ? outputs_[output].view : kNoView);
+    // An input that swells on conversion is not there before the run.
+    node_.is_folded = node_.is_folded && std::ranges::none_of(step->inputs, [this](const Port& port) {
+                        return port.view != kNoView && flow_.buffer_of(port.view).kind == Buffer::Kind::Arena;
+                      });
+    const Buffer::Kind kind = node_.is_folded ? Buffer::Kind::Known : Buffer::Kind::Arena;
+    for (std::size_t output = 0; output < node_.outputs.size(); ++output) {
+      const bool is_written = node_.outputs[output] && node_.written[output] == kNoView;
+      step->outputs.push_back(is_written ? add_output(output, kind, step->on_device) : Port{});
     }
-    if (!fold) {
-      flow().steps().push_back(std::move(step));
-      return;
-    }
-    run_now(flow(), step);
-    for (int output = 0; output < output_count(); ++output) {
-      if (step.outputs[output] != kNoView) node().outputs[output]->shape = flow().view(step.outputs[output]).shape;
+    add_step(flow_, std::move(step));
+    for (std::size_t output = 0; node_.is_folded && output < node_.outputs.size(); ++output) {
+      if (node_.outputs[output]) node_.outputs[output]->shape = flow_.view(node_.written[output]).shape;
     }
   }
 
-  std::vector<Wish> inputs_;
-  std::vector<Wish> outputs_;
-  Wish unused_;
-  Work work_ = Work::Host;
+  Dataflow& flow_;
+  Application& node_;
+  const Wishes& wishes_;
+  bool becomes_known_ = false;
+  Lineage lineage_;
 };
+
+bool have_same_choices(const std::vector<Wish>& selected, const std::vector<Wish>& present) {
+  for (std::size_t i = 0; i < selected.size(); ++i) {
+    if (!selected[i].has_same_choices(present[i])) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
-std::vector<Term> arrange(Dataflow& flow, Application node) { return Arrangement(flow, node).run(); }
+void arrange(Dataflow& flow, Application& node) {
+  collect_wishes(flow, node, node.wishes);
+  Arrangement(flow, node).run();
+  if (!node.varies) {
+    node.wishes = {};
+    return;
+  }
+  Wishes& shared = flow.present_wishes;
+  shared.inputs.resize(std::max(shared.inputs.size(), node.inputs.size()));
+  shared.outputs.resize(std::max(shared.outputs.size(), node.outputs.size()));
+}
+
+bool arrange_again(Dataflow& flow, Application& node) {
+  Wishes& wishes = flow.present_wishes;
+  collect_wishes(flow, node, wishes);
+  if (wishes.problem != node.wishes.problem || !have_same_choices(node.wishes.inputs, wishes.inputs) ||
+      !have_same_choices(node.wishes.outputs, wishes.outputs) || (node.is_folded && !can_fold(flow, node, wishes))) {
+    return false;
+  }
+  for (std::size_t output = 0; output < node.outputs.size(); ++output) {
+    const std::optional<ValueType>& type = node.outputs[output];
+    if (!type) continue;
+    flow.value(node.results[output]).type.shape = type->shape;
+    const Wish& wish = wishes.outputs[output];
+    if (wish.route == Wish::Route::View) {
+      flow.set_view(node.written[output], flow.view(node.homes[wish.source]).offset + wish.offset, storage_shape(*type),
+                    wish.layout.order);
+    } else if (wish.route == Wish::Route::Kernel && !is_open(*type)) {
+      flow.set_array(node.written[output], storage_shape(*type), wished_layout(wish, *type).order);
+    }
+  }
+  return true;
+}
 
 void narrow_to_own_type(Dataflow& flow, Term term, const NodeLabel* label) {
   PlannedValue& value = flow.value(term);

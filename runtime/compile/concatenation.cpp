@@ -2,21 +2,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <memory>
 #include <span>
 
 #include "compile/conversion.h"
-#include "compile/preparation.h"
+#include "compile/folding.h"
 
 namespace minirt::runtime {
 namespace {
-
-/// An input, and where in the output it belongs.
-struct Piece {
-  Term input;
-  View place;
-  /// Its elements in each row of the output.
-  int64_t run = 0;
-};
 
 /// Moves a buffer of `rows` rows of `row` elements to `start` in one whose rows are `pitch` apart.
 struct Embedding {
@@ -25,8 +18,8 @@ struct Embedding {
   int64_t pitch = 0;
   int64_t start = 0;
 
-  /// Absent if the view runs across the end of a row, or would no longer suit a step that uses it.
-  std::optional<View> apply(View view) const {
+  /// Absent if the view runs across the end of a row.
+  std::optional<Geometry> apply(Geometry view) const {
     if (rows == 1 || view.shape.contains(0)) {
       view.offset += start;
       return view;
@@ -42,128 +35,216 @@ struct Embedding {
         (stride < 0 ? first : last) += stride * (view.shape[axis] - 1);
       }
     }
-    const auto is_met = [&](const Layout& demand) { return demand.admits(view.shape, view.strides); };
-    if (first < 0 || last >= row || !std::ranges::all_of(view.demands, is_met)) return std::nullopt;
+    if (first < 0 || last >= row) return std::nullopt;
     return view;
   }
 };
 
-bool same_elements(const View& a, const View& b) {
-  for (int axis = 0; axis < a.shape.rank(); ++axis) {
-    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return a.offset == b.offset;
-}
-
 class Concatenation {
  public:
-  Concatenation(Dataflow& flow, const Application& node, int axis) : flow_(flow), node_(node) {
-    const Shape& shape = *node.outputs[0]->shape;
-    folded_ = std::ranges::all_of(node.inputs, [&](Term input) { return flow.is_constant(input); }) &&
-              ir::size_in_bytes(node.outputs[0]->dtype, shape) <= flow.fold_limit();
-    const StoredForm form = choose_form();
-    output_ = flow.add_array(form.dtype, shape, form.layout.order, form.on_device);
-
-    const View whole = flow.view(output_);
-    pitch_ = whole.strides[axis] * shape[axis];
-    int64_t offset = 0;
-    for (const Term input : node.inputs) {
-      const Shape& part = *flow.value(input).type.shape;
-      if (part.contains(0)) continue;
-      pieces_.push_back({input, {whole.buffer, offset, part, whole.strides}, part[axis] * whole.strides[axis]});
-      offset += pieces_.back().run;
+  Concatenation(Dataflow& flow, Application& node, int axis) : flow_(flow), node_(node), axis_(axis) {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!flow.view(node.homes[i]).shape.contains(0)) pieces_.push_back({node.inputs[i], node.homes[i]});
     }
   }
 
-  ViewId plan() {
-    for (std::span<const Piece> rest = pieces_; !rest.empty();) {
-      const std::size_t embedded = embed(rest);
-      if (embedded == 0) copy(rest.front());
-      rest = rest.subspan(std::max<std::size_t>(embedded, 1));
+  ViewId select(Lineage& lineage) {
+    is_folded_ = std::ranges::all_of(node_.inputs, [&](Term input) { return flow_.is_known(input); }) && is_small();
+    const StoredForm form = choose_form(lineage);
+    order_ = form.layout.order;
+    const Buffer::Kind kind = is_folded_ ? Buffer::Kind::Known : Buffer::Kind::Arena;
+    output_ = flow_.add_array(flow_.add_buffer(kind, form.dtype, form.on_device), shape(), order_, node_.varies);
+    measure();
+    // The entry goes ahead of those of the copies.
+    entry_ = flow_.tape().size() - 1;
+    for (std::size_t next = 0; next < pieces_.size();) {
+      if (embed(next)) {
+        next += groups_.back().count;
+      } else {
+        copy(pieces_[next], lineage.is_extended && pieces_[next].input.id == node_.inputs[0].id);
+        ++next;
+      }
     }
     return output_;
   }
 
+  bool bind() {
+    if (is_folded_ && !is_small()) return false;
+    flow_.set_array(output_, shape(), order_);
+    measure();
+    for (const Group& group : groups_) {
+      std::size_t count = 0;
+      const std::optional<Embedding> embedding = embedding_from(group.first, count);
+      if (!embedding || count != group.count) return false;
+      for (const auto& [from, to] : group.moves) {
+        const std::optional<Geometry> moved = embedding->apply(flow_.view(from));
+        if (!moved) return false;
+        flow_.set_view(to, moved->offset, moved->shape, moved->strides);
+      }
+    }
+    for (const Piece& piece : pieces_) {
+      if (piece.copy == kNoView) continue;
+      flow_.set_view(piece.copy, piece.offset, flow_.view(piece.home).shape, flow_.view(output_).strides);
+      // Memory that has grown has lost even the pieces that stay as they were.
+      if (is_folded_) flow_.tape().mark(flow_.view(piece.copy).readers);
+    }
+    return true;
+  }
+
  private:
-  /// Follows the largest input that is computed, so that it at least need not be rearranged.
-  StoredForm choose_form() const {
+  /// An input, and where in the output it belongs.
+  struct Piece {
+    Term input;
+    ViewId home = kNoView;
+    /// Its place, if it is copied there.
+    ViewId copy = kNoView;
+    int64_t offset = 0;
+    /// Its elements in each row of the output.
+    int64_t run = 0;
+  };
+
+  /// Pieces whose common buffer has moved into the output, and each view of that with what stands for it now.
+  struct Group {
+    std::size_t first = 0;
+    std::size_t count = 0;
+    std::vector<std::pair<ViewId, ViewId>> moves;
+  };
+
+  const Shape& shape() const { return *node_.outputs[0]->shape; }
+  bool is_small() const { return ir::size_in_bytes(node_.outputs[0]->dtype, shape()) <= flow_.fold_limit(); }
+
+  /// Follows the largest input that is computed, so that it at least need not be rearranged. A state that grows has
+  /// the joined axis outermost instead, which leaves what it held in place.
+  StoredForm choose_form(Lineage& lineage) const {
     const auto weight = [&](Term input) {
-      return std::pair(!flow_.is_constant(input), ir::element_count(*flow_.value(input).type.shape));
+      return std::pair(!flow_.is_known(input), ir::element_count(*flow_.value(input).type.shape));
     };
     const ViewId leader = flow_.home(*std::ranges::max_element(node_.inputs, {}, weight));
     const ValueType& type = *node_.outputs[0];
     StoredForm form{{memory_order(flow_.view(leader).shape, flow_.view(leader).strides)}, host_storage(type)};
-    form.on_device = flow_.environment().accelerator != nullptr && !folded_;
+    form.on_device = flow_.environment().accelerator != nullptr && !is_folded_;
     if (form.dtype == DType::Float32 && flow_.buffer_of(leader).on_device) form.dtype = flow_.buffer_of(leader).dtype;
+
+    const Lineage& first = flow_.value(node_.inputs[0]).lineage;
+    if (first.input >= 0 && !first.is_extended && node_.label->gives_output) {
+      lineage = {first.input, true, axis_};
+      form.layout.order = order_with_outermost(shape().rank(), axis_);
+      if (ir::kHalfFloats.contains(type.dtype)) form.dtype = type.dtype;
+    }
     return form;
   }
 
-  /// Moves the buffer of the first piece into the output, if it is made up of exactly the first few pieces, as the
-  /// parts of a Split are. Gives their number, or 0.
-  std::size_t embed(std::span<const Piece> pieces) {
-    const BufferId source_id = flow_.view(flow_.home(pieces.front().input)).buffer;
-    const BufferId target_id = flow_.view(output_).buffer;
-    Buffer& source = flow_.buffer(source_id);
-    Buffer& target = flow_.buffer(target_id);
-    if (source.kind != Buffer::Kind::Arena || source_id == target_id || source.dtype != target.dtype ||
-        source.on_device != target.on_device) {
-      return 0;
+  void measure() {
+    const int64_t stride = flow_.view(output_).strides[axis_];
+    pitch_ = stride * shape()[axis_];
+    int64_t offset = 0;
+    for (Piece& piece : pieces_) {
+      piece.offset = offset;
+      piece.run = flow_.view(piece.home).shape[axis_] * stride;
+      offset += piece.run;
     }
-
-    Embedding embedding{.rows = target.size / pitch_, .pitch = pitch_, .start = pieces.front().place.offset};
-    std::size_t count = 0;
-    while (count < pieces.size() && embedding.rows * embedding.row < source.size) embedding.row += pieces[count++].run;
-    if (embedding.rows * embedding.row != source.size) return 0;
-    for (const Piece& piece : pieces.first(count)) {
-      const View& home = flow_.view(flow_.home(piece.input));
-      const std::optional<View> moved = embedding.apply(home);
-      if (home.buffer != source_id || !moved || !same_elements(*moved, piece.place)) return 0;
-    }
-    if (!std::ranges::all_of(source.views, [&](ViewId id) { return embedding.apply(flow_.view(id)).has_value(); })) {
-      return 0;
-    }
-
-    for (const ViewId id : source.views) {
-      flow_.view(id) = *embedding.apply(flow_.view(id));
-      flow_.view(id).buffer = target_id;
-      target.views.push_back(id);
-    }
-    source.views.clear();
-    return count;
   }
 
-  void copy(const Piece& piece) {
-    const View& place = piece.place;
-    const Buffer& target = flow_.buffer(place.buffer);
-    const ViewId home = flow_.home(piece.input);
-    const StoredForm anyhow{{memory_order(place.shape, flow_.view(home).strides), Gaps::Anywhere},
-                            flow_.buffer_of(home).dtype,
-                            target.on_device};
-    const ViewId from = convert(flow_, piece.input, anyhow, node_.label);
-    const ViewId to = flow_.add_view(place.buffer, place.shape, place.strides, place.offset);
-    Step step = copy_step(flow_, from, to, node_.label);
-    step.operation = {};
-    if (folded_) {
-      run_now(flow_, step);
-    } else {
-      flow_.steps().push_back(std::move(step));
+  bool is_in_place(const Geometry& view, const Piece& piece) const {
+    const Strides& strides = flow_.view(output_).strides;
+    for (int axis = 0; axis < view.shape.rank(); ++axis) {
+      if (view.shape[axis] > 1 && view.strides[axis] != strides[axis]) return false;
     }
+    return view.offset == piece.offset;
+  }
+
+  /// How the buffer of piece `first` lies in the output, if it is made up of exactly the `count` pieces from there on,
+  /// as the parts of a Split are.
+  std::optional<Embedding> embedding_from(std::size_t first, std::size_t& count) const {
+    const BufferId source = flow_.view(pieces_[first].home).buffer;
+    const int64_t size = flow_.buffer(source).size;
+    Embedding embedding{
+        .rows = flow_.buffer_of(output_).size / pitch_, .pitch = pitch_, .start = pieces_[first].offset};
+    for (count = 0; first + count < pieces_.size() && embedding.rows * embedding.row < size; ++count) {
+      if (flow_.view(pieces_[first + count].home).buffer != source) return std::nullopt;
+      embedding.row += pieces_[first + count].run;
+    }
+    if (embedding.rows * embedding.row != size) return std::nullopt;
+    for (const Piece& piece : std::span(pieces_).subspan(first, count)) {
+      const std::optional<Geometry> moved = embedding.apply(flow_.view(piece.home));
+      if (!moved || !is_in_place(*moved, piece)) return std::nullopt;
+    }
+    return embedding;
+  }
+
+  bool can_move(ViewId id, const Embedding& embedding) const {
+    const std::optional<Geometry> moved = embedding.apply(flow_.view(id));
+    return moved && std::ranges::all_of(flow_.view(id).demands, [&](const Layout& demand) {
+             return demand.admits(moved->shape, moved->strides);
+           });
+  }
+
+  /// Moves the buffer of a piece into the output, if the steps that use it still get what they demand.
+  bool embed(std::size_t first) {
+    // A long chain of Concats would move the same views again and again.
+    constexpr std::size_t kMostOtherViews = 256;
+    Buffer& source = flow_.buffer_of(pieces_[first].home);
+    const Buffer& target = flow_.buffer_of(output_);
+    if (source.kind != Buffer::Kind::Arena || source.views.empty() || source.dtype != target.dtype ||
+        source.on_device != target.on_device || std::ranges::find(refused_, &source) != refused_.end()) {
+      return false;
+    }
+    Group group{first};
+    const std::optional<Embedding> embedding = embedding_from(first, group.count);
+    if (!embedding || source.views.size() > kMostOtherViews + (4 * group.count) ||
+        !std::ranges::all_of(source.views, [&](ViewId id) { return can_move(id, *embedding); })) {
+      if (source.views.size() > kMostOtherViews) refused_.push_back(&source);
+      return false;
+    }
+    for (const ViewId from : std::exchange(source.views, {})) {
+      View& view = flow_.view(from);
+      view.moved_to = flow_.add_view(flow_.view(output_).buffer, *embedding->apply(view), node_.varies || view.varies);
+      flow_.view(view.moved_to).demands = std::move(view.demands);
+      flow_.watch(from, entry_);
+      group.moves.emplace_back(from, view.moved_to);
+    }
+    groups_.push_back(std::move(group));
+    return true;
+  }
+
+  void copy(Piece& piece, bool may_be_in_place) {
+    const View& whole = flow_.view(output_);
+    const ViewId home = flow_.home(piece.input);
+    const Shape& part = flow_.view(home).shape;
+    const StoredForm anyhow{{memory_order(part, flow_.view(home).strides), Gaps::Anywhere},
+                            flow_.buffer_of(home).dtype,
+                            flow_.buffer_of(output_).on_device};
+    const ViewId from = convert(flow_, piece.input, anyhow, node_.label);
+    piece.copy = flow_.add_view(whole.buffer, {piece.offset, part, whole.strides}, node_.varies);
+    std::unique_ptr<Step> step = copy_step(flow_, from, piece.copy, node_.label);
+    step->operation = {};
+    step->may_be_in_place = may_be_in_place;
+    add_step(flow_, std::move(step));
   }
 
   Dataflow& flow_;
-  const Application& node_;
-  bool folded_ = false;
+  Application& node_;
+  int axis_;
+  bool is_folded_ = false;
+  AxisOrder order_;
   ViewId output_ = kNoView;
+  EntryId entry_ = -1;
   /// The output's elements from one index of the axes outside the joined one to the next.
   int64_t pitch_ = 0;
   std::vector<Piece> pieces_;
+  std::vector<Group> groups_;
+  /// Buffers of many views that cannot move, which are not tried again for each of their pieces.
+  std::vector<const Buffer*> refused_;
 };
 
 }  // namespace
 
-ViewId concatenate(Dataflow& flow, const Application& node, int axis) {
+ViewId concatenate(Dataflow& flow, Application& node, int axis, Lineage& lineage) {
   for (const Term input : node.inputs) require(static_cast<bool>(input), "an input is omitted");
-  return Concatenation(flow, node, axis).plan();
+  const auto concatenation = std::make_shared<Concatenation>(flow, node, axis);
+  // Even a node that does not vary may move a view that does.
+  flow.follow(node, [concatenation] { return concatenation->bind(); });
+  return concatenation->select(lineage);
 }
 
 }  // namespace minirt::runtime

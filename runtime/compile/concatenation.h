@@ -1,11 +1,11 @@
-// Plans a Concat, by having the producers of its inputs write straight into its output where they can.
+// Joins tensors, without a copy where their producers can write straight into the result.
 #pragma once
 
 #include "compile/dataflow.h"
 
 namespace minirt::runtime {
 
-/// The view of the node's output. Inputs that cannot move into it are copied by new steps.
-ViewId concatenate(Dataflow& flow, const Application& node, int axis);
+/// Gives the view of the node's only output. `lineage` is set if that extends a carried input.
+ViewId concatenate(Dataflow& flow, Application& node, int axis, Lineage& lineage);
 
 }  // namespace minirt::runtime

@@ -1,34 +1,10 @@
 #include "compile/conversion.h"
 
-#include "compile/preparation.h"
+#include "compile/contents.h"
+#include "compile/folding.h"
 
 namespace minirt::runtime {
 namespace {
-
-/// The planner's own steps have their shapes from the start.
-class PlannerStep : public Operator {
-  void infer_shapes(InferContext& /*node*/) const override {}
-};
-
-class Copy final : public PlannerStep {
-  void prepare(PrepareContext& node) const override {
-    if (node.output(0).size() > 0) node.backend().copy(node, node.input(0), node.output(0));
-  }
-};
-
-/// Between views without gaps, in one order.
-class Transfer final : public PlannerStep {
- public:
-  explicit Transfer(bool upload) : upload_(upload) {}
-
- private:
-  void prepare(PrepareContext& node) const override {
-    node.emit({upload_ ? "upload" : "download"},
-              transfer_kernel(*node.environment().queue, node.input(0), node.output(0), upload_));
-  }
-
-  bool upload_;
-};
 
 bool fits(Dataflow& flow, ViewId id, const StoredForm& form) {
   const View& view = flow.view(id);
@@ -43,28 +19,40 @@ StoredForm compact_form(Dataflow& flow, ViewId id) {
   return {{memory_order(view.shape, view.strides)}, flow.buffer_of(id).dtype, flow.buffer_of(id).on_device};
 }
 
-ViewId add_array(Dataflow& flow, ViewId like, const StoredForm& form) {
-  return flow.add_array(form.dtype, flow.view(like).shape, form.layout.order, form.on_device);
+/// Whether a copy would be large, and larger than what it is made from.
+bool swells(Dataflow& flow, ViewId source, DType dtype) {
+  const int64_t size = ir::element_count(flow.view(source).shape);
+  return size > flow.buffer_of(source).size && size * dtype_size(dtype) > flow.fold_limit();
+}
+
+/// A copy of what is known is made before the run too.
+ViewId add_target(Dataflow& flow, ViewId source, const StoredForm& form) {
+  const Buffer::Kind kind = flow.buffer_of(source).kind;
+  const bool is_early = (kind == Buffer::Kind::Known || kind == Buffer::Kind::Constant) && flow.view(source).varies &&
+                        !swells(flow, source, form.dtype);
+  return add_array_like(flow, source, form, is_early ? Buffer::Kind::Known : Buffer::Kind::Arena);
 }
 
 /// `source` if it fits, and else a copy of it on the same side.
 ViewId copy_unless_fit(Dataflow& flow, ViewId source, const StoredForm& form, const NodeLabel* label) {
   if (fits(flow, source, form)) return source;
-  const ViewId copy = add_array(flow, source, form);
-  flow.steps().push_back(copy_step(flow, source, copy, label));
+  const ViewId copy = add_target(flow, source, form);
+  add_step(flow, copy_step(flow, source, copy, label));
   return copy;
 }
 
 ViewId transfer(Dataflow& flow, ViewId source, StoredForm compact, const NodeLabel* label) {
   source = copy_unless_fit(flow, source, compact, label);
   compact.on_device = !compact.on_device;
-  const ViewId target = add_array(flow, source, compact);
+  const ViewId target = add_target(flow, source, compact);
   flow.view(source).demands.push_back(compact.layout);
   flow.view(target).demands.push_back(compact.layout);
-  flow.steps().push_back({.node = {{std::make_shared<Transfer>(compact.on_device)}, label},
-                          .operation = compact.on_device ? "Upload" : "Download",
-                          .inputs = {source},
-                          .outputs = {target}});
+  std::unique_ptr<Step> step = copy_step(flow, source, target, label);
+  step->kind = compact.on_device ? Step::Kind::Upload : Step::Kind::Download;
+  step->operation = compact.on_device ? "Upload" : "Download";
+  step->on_device = false;
+  step->inputs[0].demand = step->outputs[0].demand = compact.layout;
+  add_step(flow, std::move(step));
   return target;
 }
 
@@ -72,9 +60,9 @@ ViewId transfer(Dataflow& flow, ViewId source, StoredForm compact, const NodeLab
 ViewId convert_variable(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label) {
   const ViewId home = flow.home(term);
   for (const ViewId known : flow.value(term).forms) {
-    const Buffer& buffer = flow.buffer_of(known);
+    const Buffer& buffer = flow.buffer_of(flow.latest(known));
     if (buffer.on_device == form.on_device && buffer.dtype == flow.buffer_of(home).dtype) {
-      return copy_unless_fit(flow, known, form, label);
+      return copy_unless_fit(flow, flow.latest(known), form, label);
     }
   }
   if (!form.on_device) return transfer(flow, home, {{form.layout.order}, form.dtype, true}, label);
@@ -83,56 +71,60 @@ ViewId convert_variable(Dataflow& flow, Term term, const StoredForm& form, const
   return copy_unless_fit(flow, uploaded, form, label);
 }
 
-/// Part of `elements`, copied to the host without gaps.
-Tensor copy_now(Environment& environment, const Tensor& elements, const View& part, const StoredForm& form) {
-  Dataflow scratch(environment);
-  const BufferId buffer = scratch.add_buffer(std::make_shared<Constant>(elements));
-  const ViewId from = scratch.add_view(buffer, part.shape, part.strides, part.offset);
-  const ViewId to = scratch.add_array(form.dtype, part.shape, form.layout.order, false);
-  Step step = copy_step(scratch, from, to, nullptr);
-  run_now(scratch, step);
-  return scratch.buffer_of(to).constant->pin();
+Tensor place(Environment& environment, const Tensor& host, bool on_device) {
+  return on_device ? upload_now(environment, host) : host;
 }
 
-ViewId convert_constant(Dataflow& flow, ViewId home, const StoredForm& form) {
+/// The same view of a conversion of the whole buffer, which serves every slice of it that any plan will take.
+ViewId convert_whole(Dataflow& flow, ViewId home, DType dtype, bool on_device) {
+  const Buffer& buffer = flow.buffer_of(home);
+  if (buffer.dtype == dtype && !on_device) return home;
+  Environment& environment = flow.environment();
+  const auto whole = buffer.constant->derive({.dtype = dtype, .on_device = on_device}, [&](const Tensor& all) {
+    return place(environment, cast_now(environment, all, dtype), on_device);
+  });
+  const ViewId twin = flow.add_view(flow.add_buffer(whole, on_device), flow.view(home), flow.view(home).varies);
+  flow.on_change({home}, [&flow, home, twin] {
+    const View& view = flow.view(home);
+    flow.set_view(twin, view.offset, view.shape, view.strides);
+    return true;
+  });
+  return twin;
+}
+
+ViewId rearrange_constant(Dataflow& flow, ViewId home, const StoredForm& form) {
   Environment& environment = flow.environment();
   const View& view = flow.view(home);
   Constant& source = *flow.buffer_of(home).constant;
-  const auto place = [&](const Tensor& host) { return form.on_device ? upload_now(environment, host) : host; };
-  const std::string key = ir::text(form.dtype, form.on_device ? " on the device" : "");
-
-  // Converting the whole buffer serves every slice of it that any plan will take.
-  if (form.layout.admits(view.shape, view.strides)) {
-    const auto whole =
-        source.derive(key, [&](const Tensor& all) { return place(cast_now(environment, all, form.dtype)); });
-    return flow.add_view(flow.add_buffer(whole, form.on_device), view.shape, view.strides, view.offset);
-  }
-  const auto copy = [&](const Tensor& all) { return place(copy_now(environment, all, view, form)); };
-  const auto rearranged = flow.fills_buffer(home)
-                              ? source.derive(ir::text(key, view.shape, view.strides, form.layout.order), copy)
-                              : std::make_shared<Constant>(copy(source.pin()));
-  return flow.add_view(flow.add_buffer(rearranged, form.on_device), view.shape,
-                       packed_strides(view.shape, form.layout.order));
-}
-
-ViewId find_form(Dataflow& flow, Term term, const StoredForm& form) {
-  for (const ViewId known : flow.value(term).forms) {
-    if (fits(flow, known, form)) return known;
-  }
-  return kNoView;
+  const AxisOrder& order = form.layout.order;
+  const auto copy = [&](const Tensor& all) {
+    return place(environment, copy_now(environment, all, view, order, form.dtype), form.on_device);
+  };
+  const FormKey key{"rearranged", form.dtype, form.on_device, view.shape.permuted(order), view.strides.permuted(order)};
+  const auto rearranged =
+      flow.fills_buffer(home) ? source.derive(key, copy) : std::make_shared<Constant>(copy(source.pin()));
+  return flow.add_view(flow.add_buffer(rearranged, form.on_device), {0, view.shape, packed_strides(view.shape, order)});
 }
 
 ViewId add_form(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label) {
   const ViewId home = flow.home(term);
-  const int64_t size = ir::element_count(flow.view(home).shape);
-  if (size == 0) return add_array(flow, home, form);
-  if (!flow.is_constant(term)) return convert_variable(flow, term, form, label);
+  const View& view = flow.view(home);
+  if (view.shape.contains(0)) {
+    const bool stays_known = flow.is_known(term) && !form.on_device;
+    return add_array_like(flow, home, form, stays_known ? Buffer::Kind::Known : Buffer::Kind::Arena);
+  }
+  if (flow.buffer_of(home).kind != Buffer::Kind::Constant) return convert_variable(flow, term, form, label);
+  if (view.varies || form.layout.admits(view.shape, view.strides) || swells(flow, home, form.dtype)) {
+    return copy_unless_fit(flow, convert_whole(flow, home, form.dtype, form.on_device), form, label);
+  }
+  return rearrange_constant(flow, home, form);
+}
 
-  const bool swells = size > flow.buffer_of(home).size && size * dtype_size(form.dtype) > flow.fold_limit();
-  if (!swells) return convert_constant(flow, home, form);
-  const StoredForm broadcast{Layout::any(form.layout.order.rank()), form.dtype, form.on_device};
-  const ViewId small = fits(flow, home, broadcast) ? home : convert_constant(flow, home, broadcast);
-  return copy_unless_fit(flow, small, form, label);
+ViewId find_form(Dataflow& flow, Term term, const StoredForm& form) {
+  for (const ViewId known : flow.value(term).forms) {
+    if (fits(flow, flow.latest(known), form)) return flow.latest(known);
+  }
+  return kNoView;
 }
 
 }  // namespace
@@ -151,41 +143,23 @@ ViewId convert(Dataflow& flow, Term term, const StoredForm& form, const NodeLabe
     view = add_form(flow, term, form, label);
     flow.value(term).forms.push_back(view);
   }
-  flow.view(view).demands.push_back(form.layout);
+  std::vector<Layout>& demands = flow.view(view).demands;
+  const bool is_new =
+      demands.empty() || demands.back().gaps != form.layout.gaps || demands.back().order != form.layout.order;
+  if (is_new && flow.buffer_of(view).kind == Buffer::Kind::Arena) demands.push_back(form.layout);
   return view;
 }
 
-Step copy_step(Dataflow& flow, ViewId from, ViewId to, const NodeLabel* label) {
-  return {.node = {{std::make_shared<Copy>()}, label},
-          .operation = "Copy",
-          .on_device = flow.buffer_of(to).on_device,
-          .inputs = {from},
-          .outputs = {to}};
-}
-
-const Tensor* contents_of(Dataflow& flow, Term term) {
-  PlannedValue& value = flow.value(term);
-  if (!value.contents && flow.is_constant(term)) {
-    const ViewId home = flow.home(term);
-    const View& view = flow.view(home);
-    const StoredForm form = exchange_form(value.type);
-    const Tensor all = flow.buffer_of(home).constant->pin();
-    const bool as_it_is = fits(flow, home, form) && flow.fills_buffer(home);
-    value.contents = (as_it_is ? all : copy_now(flow.environment(), all, view, form)).reshaped(view.shape);
-  }
-  return value.contents ? &*value.contents : nullptr;
-}
-
-Tensor cast_now(Environment& environment, const Tensor& elements, DType dtype) {
-  if (elements.dtype() == dtype) return elements;
-  return copy_now(environment, elements, {.shape = {elements.size()}, .strides = {1}}, {Layout::dense(1), dtype});
-}
-
-Tensor upload_now(Environment& environment, const Tensor& elements) {
-  Tensor uploaded(elements.dtype(), elements.shape(), environment.allocate(elements.size_in_bytes(), true));
-  environment.queue->upload(elements.bytes(), uploaded.bytes(), elements.size_in_bytes());
-  environment.queue->synchronize();  // Other Sessions will read it from their own streams.
-  return uploaded;
+ViewId add_array_like(Dataflow& flow, ViewId like, const StoredForm& form, Buffer::Kind kind) {
+  const ViewId array = flow.add_array(flow.add_buffer(kind, form.dtype, form.on_device), flow.view(like).shape,
+                                      form.layout.order, flow.view(like).varies);
+  flow.on_change({like}, [&flow, like, array, order = form.layout.order] {
+    const Buffer& buffer = flow.buffer_of(array);
+    if (buffer.kind == Buffer::Kind::Known && swells(flow, like, buffer.dtype)) return false;
+    flow.set_array(array, flow.view(like).shape, order);
+    return true;
+  });
+  return array;
 }
 
 }  // namespace minirt::runtime

@@ -15,17 +15,10 @@ struct StoredForm {
 StoredForm exchange_form(const ValueType& type, bool on_device = false);
 
 /// A view of the value in that form: one that exists, or else the result of new steps that are charged to `label`.
-/// A constant is converted at once.
+/// At other shapes the view may not admit the layout, so whoever relies on that checks it at each bind.
 ViewId convert(Dataflow& flow, Term term, const StoredForm& form, const NodeLabel* label);
 
-/// A step that copies between two views of one shape on the same side.
-Step copy_step(Dataflow& flow, ViewId from, ViewId to, const NodeLabel* label);
-
-/// The elements of a constant in the model's type, or null for any other value.
-const Tensor* contents_of(Dataflow& flow, Term term);
-
-/// The whole of `elements` in another type, or on the device.
-Tensor cast_now(Environment& environment, const Tensor& elements, DType dtype);
-Tensor upload_now(Environment& environment, const Tensor& elements);
+/// The view that fills a new Arena or Known buffer, and always has the shape of `like`.
+ViewId add_array_like(Dataflow& flow, ViewId like, const StoredForm& form, Buffer::Kind kind = Buffer::Kind::Arena);
 
 }  // namespace minirt::runtime

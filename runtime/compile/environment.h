@@ -2,14 +2,17 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
+#include <memory>
 
 #include "backends/accelerator.h"
 #include "backends/backend.h"
+#include "core/subroutine.h"
 #include "core/threads/thread_pool.h"
 #include "ops/registry.h"
 
 namespace minirt::runtime {
+
+struct Program;
 
 class Environment {
  public:
@@ -23,13 +26,16 @@ class Environment {
   bool allow_fallback = true;
 
   bool profile = false;
+  /// Null where nothing runs but what is folded.
+  std::unique_ptr<Subroutine> (*make_subroutine)(const Program& body, Environment& environment) = nullptr;
   std::atomic<bool> cancelled = false;
+  /// Counts the changes to known values, so that each version of one has a number of its own.
+  std::uint64_t versions = 0;
 
   const Backend& backend(bool on_device) const { return on_device ? accelerator->backend() : cpu; }
-
-  ir::Block allocate(std::size_t bytes, bool on_device) const {
-    return on_device ? accelerator->allocate(bytes) : ir::allocate_block(bytes);
-  }
+  /// For a ReusedBlock.
+  const DeviceMemory* memory(bool on_device) const { return on_device ? accelerator : nullptr; }
+  void* stream() const { return queue != nullptr ? queue->stream() : nullptr; }
 
   void stop_if_cancelled() const {
     if (cancelled.load(std::memory_order_relaxed)) fail(ErrorCode::Cancelled, "the run was cancelled");

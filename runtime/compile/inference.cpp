@@ -5,7 +5,7 @@
 namespace minirt::runtime {
 namespace {
 
-void require_supported(DType dtype, std::string_view role, std::string_view name) {
+void require_supported(DType dtype, std::string_view role, const platform::TextPiece& name) {
   if (dtype == DType::Undefined || dtype_size(dtype) != 0) return;
   fail(ErrorCode::Unsupported, role, " ", name, " is of type ", dtype, ", which is not supported");
 }
@@ -14,7 +14,7 @@ class Inference final : public NodeContext<InferContext> {
  public:
   using NodeContext::NodeContext;
 
-  std::vector<int> run() && {
+  InputSet run() && {
     bool typed = true;
     bool ranked = true;
     for (int input = 0; input < input_count(); ++input) {
@@ -25,23 +25,23 @@ class Inference final : public NodeContext<InferContext> {
     }
     if (typed) node().op.op->infer_types(*this);
     if (typed && ranked) node().op.op->infer_shapes(*this);
-    return std::move(awaited_);
+    node().steering = steering_;
+    return awaited_;
   }
 
-  const Tensor* value(int input) override {
-    if (!has_input(input)) return nullptr;
-    require(type(input).kind == ValueKind::Tensor, "input ", input, " must be a tensor");
-    const Shape& dims = shape(input);
-    const bool empty = ir::is_concrete(dims) && dims.contains(0);
-    if (empty) flow().value(term(input)).contents = Tensor(dtype(input), dims);
-    const Tensor* contents = NodeContext::value(input);
-    (contents != nullptr ? node().steering_inputs : awaited_).push_back(input);
-    return contents;
+  bool run_again() && {
+    node().op.op->infer_shapes(*this);
+    return awaited_ == 0 && steering_ == node().steering && keeps_outlines_;
+  }
+
+  const Tensor* value(int input) override { return steer_by(input, contents(input)); }
+  std::optional<std::span<const int64_t>> integers(int input) override {
+    return steer_by(input, integer_contents(input));
   }
 
   void set_dtype(int output, DType dtype, ValueKind kind) override {
     if (!has_output(output)) return;
-    if (dtype_size(dtype) == 0) require_supported(dtype, "output", ir::text(output));
+    if (dtype_size(dtype) == 0) require_supported(dtype, "output", output);
     node().outputs[output]->dtype = dtype;
     node().outputs[output]->kind = kind;
   }
@@ -49,11 +49,25 @@ class Inference final : public NodeContext<InferContext> {
   void set_shape(int output, const Shape& shape) override {
     if (!has_output(output)) return;
     for (const int64_t dim : shape) require(dim >= kUnknown, "output ", output, " would have the shape ", shape);
-    ir::element_count(shape);
-    node().outputs[output]->shape = shape;
+    const int64_t count = ir::element_count(shape);
+    std::optional<Shape>& held = node().outputs[output]->shape;
+    if (flow().is_binding()) {
+      // An entry that fails is replayed later, and must then still have the selected outline to compare with.
+      const bool is_alike = held && held->rank() == shape.rank() && held->contains(0) == (count == 0) &&
+                            ir::is_concrete(*held) == ir::is_concrete(shape);
+      keeps_outlines_ = keeps_outlines_ && is_alike;
+      if (!is_alike) return;
+    }
+    held = shape;
   }
 
  private:
+  template <typename Contents>
+  Contents steer_by(int input, Contents given) {
+    if (has_input(input)) (given ? steering_ : awaited_) |= only_input(input);
+    return given;
+  }
+
   void check_input(int input) const {
     const ValueType& given = type(input);
     const OperatorEntry* entry = node().op.entry;
@@ -66,11 +80,15 @@ class Inference final : public NodeContext<InferContext> {
     if (input == 0 && entry != nullptr) require_dtype(0, entry->dtypes);
   }
 
-  std::vector<int> awaited_;
+  InputSet steering_ = 0;
+  InputSet awaited_ = 0;
+  bool keeps_outlines_ = true;
 };
 
 }  // namespace
 
-std::vector<int> infer(Dataflow& flow, Application& node) { return Inference(flow, node).run(); }
+InputSet infer(Dataflow& flow, Application& node) { return Inference(flow, node).run(); }
+
+bool infer_again(Dataflow& flow, Application& node) { return Inference(flow, node).run_again(); }
 
 }  // namespace minirt::runtime

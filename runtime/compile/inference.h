@@ -1,14 +1,15 @@
-// Runs an operator's type and shape rules, for the optimizer and the planner alike.
+// Runs an operator's type and shape rules, for the optimizer and for plans alike.
 #pragma once
-
-#include <vector>
 
 #include "compile/dataflow.h"
 
 namespace minirt::runtime {
 
 /// Fills in the node's output types, as far as its inputs allow. Gives the inputs whose contents it would have
-/// needed, but which are not constant.
-std::vector<int> infer(Dataflow& flow, Application& node);
+/// needed, but which are not known.
+InputSet infer(Dataflow& flow, Application& node);
+
+/// Brings the output shapes up to date. False if one changes its rank, or becomes or stops being empty or open.
+bool infer_again(Dataflow& flow, Application& node);
 
 }  // namespace minirt::runtime

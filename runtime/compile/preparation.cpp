@@ -3,178 +3,250 @@
 #include <algorithm>
 #include <utility>
 
+#include "compile/contents.h"
 #include "compile/node_context.h"
 
 namespace minirt::runtime {
 namespace {
 
+/// Moves an operand without gaps to or from the device.
+struct Transfer {
+  void operator()(RunContext& run) const {
+    const std::size_t bytes = ir::size_in_bytes(from.dtype, from.shape);
+    is_upload ? queue->upload(run.bytes(from), run.bytes(to), bytes)
+              : queue->download(run.bytes(from), run.bytes(to), bytes);
+  }
+
+  DeviceQueue* queue;
+  Operand from;
+  Operand to;
+  bool is_upload;
+};
+
+/// The last literal that was asked for at one place, and what it became.
+struct HeldLiteral {
+  Tensor host;
+  std::shared_ptr<Constant> placed;
+};
+
+void locate_elements(Dataflow& flow, BufferId id) {
+  Buffer& buffer = flow.buffer(id);
+  if (buffer.kind == Buffer::Kind::Constant) flow.addresses()[id] = buffer.constant->pin().bytes();
+}
+
+/// The steps that selection adds by itself have no operator.
+Application& no_application() {
+  static Application none;
+  return none;
+}
+
 class Preparation final : public NodeContext<PrepareContext> {
  public:
-  Preparation(Dataflow& flow, Step& step) : NodeContext(flow, step.node), step_(step) {}
+  Preparation(Dataflow& flow, Step& step, std::vector<PackedSource>* packed)
+      : NodeContext(flow, step.node != nullptr ? *step.node : no_application()), step_(step), packed_(packed) {}
 
-  PreparedStep run() && {
-    node().op.op->prepare(*this);
-    for (const ViewId view : step_.outputs) touch(view);
-    for (int index = 0; index < static_cast<int>(step_.inputs.size()); ++index) {
-      if (!packed_type(index)) touch(step_.inputs[index]);
+  void run() && {
+    step_.kernels.clear();
+    step_.kept.rewind();
+    if (step_.kind == Step::Kind::Operator) {
+      node().op.op->prepare(*this);
+    } else if (step_.kind == Step::Kind::Copy) {
+      if (!flow().view(step_.outputs[0].view).shape.contains(0)) backend().copy(*this, input(0), output(0));
+    } else {
+      const bool is_upload = step_.kind == Step::Kind::Upload;
+      emit({is_upload ? "upload" : "download"}, Transfer{environment().queue, input(0), output(0), is_upload});
     }
-    return std::move(prepared_);
+    for (const BufferId id : std::span(step_.temporaries).subspan(temporaries_taken_)) flow().buffer(id).size = 0;
+    for (const BufferId id : std::span(step_.constants).subspan(constants_taken_)) flow().buffer(id).constant.reset();
   }
 
   Operand input(int index) const override {
-    Operand operand = operand_at(step_.inputs, index);
-    operand.dtype = packed_type(index).value_or(operand.dtype);
+    if (static_cast<std::size_t>(index) >= step_.inputs.size()) return {};
+    Operand operand = flow().operand(step_.inputs[index].view);
+    if (operand.constant && step_.inputs[index].packed_as != DType::Undefined) {
+      operand.dtype = step_.inputs[index].packed_as;
+    }
     return operand;
   }
 
-  Operand output(int index) const override { return operand_at(step_.outputs, index); }
-
-  void emit(KernelInfo info, Kernel kernel) override {
-    (recording_ != nullptr ? *recording_ : prepared_.kernels)
-        .push_back({std::move(info), std::move(kernel), step_.on_device});
+  Operand output(int index) const override {
+    return flow().operand(static_cast<std::size_t>(index) < step_.outputs.size() ? step_.outputs[index].view : kNoView);
   }
 
   Kernel record(FunctionRef<void()> emit_kernels) override {
-    std::vector<EmittedKernel> kernels;
-    std::vector<EmittedKernel>* outer = std::exchange(recording_, &kernels);
+    auto& kernels = kept().reuse<std::vector<Kernel>>();
+    kernels.clear();
+    std::vector<Kernel>* outer = std::exchange(recording_, &kernels);
     emit_kernels();
     recording_ = outer;
-    if (kernels.size() == 1) return std::move(kernels.front().kernel);
-    return [kernels = std::move(kernels)](RunContext& run) {
-      for (const EmittedKernel& emitted : kernels) emitted.kernel(run);
-    };
+    if (kernels.size() == 1) return kernels.front();
+    return Kernel::calling(kept().keep([&kernels](RunContext& run) {
+      for (const Kernel& kernel : kernels) kernel(run);
+    }));
   }
 
   Operand temporary(DType dtype, const Shape& shape) override { return add_temporary(dtype, shape, step_.on_device); }
 
-  Operand literal(Tensor tensor) override {
-    const Shape shape = tensor.shape();
-    return add_constant(std::make_shared<Constant>(place(std::move(tensor))), shape);
+  Operand literal(const Tensor& tensor) override {
+    auto& held = kept().reuse<HeldLiteral>();
+    if (!held.placed || held.host != tensor) {
+      held.placed.reset();
+      held.host = tensor.owns_elements() ? tensor : tensor.clone();
+      held.placed = std::make_shared<Constant>(place(held.host));
+    }
+    return add_constant(held.placed, tensor.shape());
   }
 
-  Operand pack(const Operand& source, const Packing& packing, PackFunction fill) override {
+  KeptObjects& kept() override { return step_.kept; }
+
+  const Backend& backend() const override { return environment().backend(step_.on_device); }
+  bool is_on_device() const override { return step_.on_device; }
+  int thread_count() const override { return environment().threads.size(); }
+
+  Subroutine& body() override {
+    if (!step_.body) step_.body = environment().make_subroutine(*node().body, environment());
+    return *step_.body;
+  }
+
+ private:
+  Environment& environment() const { return flow().environment(); }
+  Tensor place(const Tensor& host) const { return step_.on_device ? upload_now(environment(), host) : host; }
+
+  void add_kernel(const KernelInfo& info, Kernel kernel) override {
+    recording_ != nullptr ? recording_->push_back(kernel) : step_.kernels.push_back({info, kernel, step_.on_device});
+  }
+
+  Operand add_packed(const Operand& source, const Packing& packing, PackFunction fill) override {
     const Buffer& buffer = flow().buffer(source.buffer);
     if (buffer.on_device) fail(ErrorCode::Internal, "an operand on the device cannot be packed");
-    if (buffer.kind != Buffer::Kind::Constant) return pack_in_every_run(source, packing, std::move(fill));
+    if (!source.constant) return pack_in_every_run(source, packing, fill);
 
-    const std::string key = ir::text(packing.format, step_.on_device ? " on the device from " : " from ", source.dtype,
-                                     source.shape, source.strides, source.offset);
+    const FormKey key{packing.format, source.dtype, step_.on_device, source.shape, source.strides, source.offset};
     const auto packed = buffer.constant->derive(key, [&](const Tensor& elements) {
       const Tensor converted = cast_now(environment(), elements, source.dtype);
       Tensor result(packing.dtype, {packing.size});
       fill(converted.bytes() + (source.offset * static_cast<int64_t>(dtype_size(source.dtype))), result.bytes(),
            environment().threads);
-      return place(std::move(result));
+      return place(result);
     });
-    (packing.serves_every_shape ? prepared_.packed_for_good : prepared_.packed_for_now).push_back(source.buffer);
+    if (packed_ != nullptr) packed_->push_back({source.buffer, packing.serves_every_shape});
     return add_constant(packed, {packing.size});
   }
 
-  const Backend& backend() const override { return environment().backend(step_.on_device); }
-  int thread_count() const override { return environment().threads.size(); }
-  Environment& environment() const override { return flow().environment(); }
-
- private:
-  Operand operand_at(const std::vector<ViewId>& views, int index) const {
-    return flow().operand(index >= 0 && index < static_cast<int>(views.size()) ? views[index] : kNoView);
-  }
-
-  std::optional<DType> packed_type(int index) const {
-    for (const auto& [input, dtype] : step_.packed_inputs) {
-      if (input == index && flow().buffer_of(step_.inputs[index]).kind == Buffer::Kind::Constant) return dtype;
+  /// The step's next buffer of that kind: the one that it had at this point of the last bind, or a new one.
+  BufferId take(std::vector<BufferId>& own, std::size_t& taken, Buffer::Kind kind, DType dtype, bool on_device) {
+    if (taken == own.size()) {
+      own.push_back(flow().add_buffer(kind, dtype, on_device));
+      flow().buffer(own.back()).first_step = flow().buffer(own.back()).last_step = step_.position;
     }
-    return std::nullopt;
+    Buffer& buffer = flow().buffer(own[taken]);
+    buffer.dtype = dtype;
+    if (std::exchange(buffer.on_device, on_device) != on_device) buffer.room = 0;
+    return own[taken++];
   }
-
-  Operand touch(ViewId view) {
-    if (view != kNoView) prepared_.buffers.push_back(flow().view(view).buffer);
-    return flow().operand(view);
-  }
-
-  Tensor place(Tensor host) const { return step_.on_device ? upload_now(environment(), host) : std::move(host); }
 
   Operand add_temporary(DType dtype, const Shape& shape, bool on_device) {
-    return touch(flow().add_array(dtype, shape, Layout::dense(shape.rank()).order, on_device));
+    const Buffer::Kind kind = step_.position >= 0 ? Buffer::Kind::Arena : Buffer::Kind::Known;
+    const BufferId id = take(step_.temporaries, temporaries_taken_, kind, dtype, on_device);
+    flow().resize(id, ir::element_count(shape));
+    return {{dtype, id}, shape, packed_strides(shape)};
   }
 
-  Operand add_constant(std::shared_ptr<Constant> constant, const Shape& shape) {
-    return touch(
-        flow().add_view(flow().add_buffer(std::move(constant), step_.on_device), shape, packed_strides(shape)));
+  Operand add_constant(const std::shared_ptr<Constant>& constant, const Shape& shape) {
+    const BufferId id =
+        take(step_.constants, constants_taken_, Buffer::Kind::Constant, constant->dtype(), step_.on_device);
+    Buffer& buffer = flow().buffer(id);
+    if (buffer.constant != constant) {
+      buffer.constant = constant;
+      buffer.size = constant->size();
+      locate_elements(flow(), id);
+    }
+    return {{constant->dtype(), id}, shape, packed_strides(shape), true};
   }
 
   /// An input is packed once ahead of a recorded loop; a temporary may change inside it.
   Operand pack_in_every_run(const Operand& source, const Packing& packing, PackFunction fill) {
-    const bool is_input = std::ranges::any_of(
-        step_.inputs, [&](ViewId view) { return view != kNoView && flow().view(view).buffer == source.buffer; });
-    std::vector<EmittedKernel>& kernels = is_input || recording_ == nullptr ? prepared_.kernels : *recording_;
+    const bool is_input = std::ranges::any_of(step_.inputs, [&](const Port& port) {
+      return port.view != kNoView && flow().view(port.view).buffer == source.buffer;
+    });
+    const auto add_on_host = [&](const char* name, auto&& body) {
+      const Kernel kernel = Kernel::calling(kept().keep(body));
+      is_input || recording_ == nullptr ? step_.kernels.push_back({{name}, kernel}) : recording_->push_back(kernel);
+    };
     const Operand packed = add_temporary(packing.dtype, {packing.size}, false);
-    kernels.push_back({{"pack"}, [source, packed, fill = std::move(fill)](RunContext& run) {
-                         fill(run.bytes(source), run.bytes(packed), run.threads());
-                       }});
+    add_on_host("pack", [=](RunContext& run) { fill(run.bytes(source), run.bytes(packed), run.threads()); });
     if (!step_.on_device) return packed;
     const Operand uploaded = add_temporary(packing.dtype, {packing.size}, true);
-    kernels.push_back({{"upload"}, transfer_kernel(*environment().queue, packed, uploaded, true)});
+    add_on_host("upload", Transfer{environment().queue, packed, uploaded, true});
     return uploaded;
   }
 
   Step& step_;
-  PreparedStep prepared_;
-  std::vector<EmittedKernel>* recording_ = nullptr;
+  std::vector<PackedSource>* packed_;
+  std::vector<Kernel>* recording_ = nullptr;
+  std::size_t temporaries_taken_ = 0;
+  std::size_t constants_taken_ = 0;
 };
 
-/// Runs kernels while planning, on buffers that become constants.
-class ImmediateRun final : public RunContext {
- public:
-  explicit ImmediateRun(Dataflow& flow)
-      : RunContext(flow.addresses().data(), flow.environment().threads, nullptr), flow_(flow) {}
-
-  void make_constant(BufferId id) {
-    Buffer& buffer = flow_.buffer(id);
-    if (buffer.kind == Buffer::Kind::Arena) {
-      buffer.constant = std::make_shared<Constant>(Tensor(buffer.dtype, {buffer.size}));
-      buffer.kind = Buffer::Kind::Constant;
-    }
-    if (buffer.constant) flow_.addresses()[id] = buffer.constant->pin().bytes();
+/// Notes what the step will need of its constants after selection.
+void keep_constants(Dataflow& flow, const Step& step, const std::vector<PackedSource>& packed) {
+  using Need = Buffer::Need;
+  const bool is_prepared_again = varies(flow, step);
+  if (step.position < 0 && !is_prepared_again) return;
+  const auto require_of = [&](BufferId id, Need need) { flow.buffer(id).need = std::max(flow.buffer(id).need, need); };
+  for (const BufferId id : step.constants) require_of(id, Need::Elements);
+  for (const PackedSource& source : packed) {
+    if (is_prepared_again) require_of(source.buffer, source.is_for_good ? Need::PackedForms : Need::Elements);
   }
-
-  void allocate(const Operand& output, const Shape& shape) override {
-    if (!output) return;
-    Buffer& buffer = flow_.buffer(output.buffer);
-    if (buffer.kind != Buffer::Kind::RunSized) {
-      if (shape != output.shape) fail(ErrorCode::Internal, "an output of ", output.shape, " cannot become ", shape);
-      return;
-    }
-    View& view = flow_.view(buffer.views.front());
-    view.shape = shape;
-    view.strides = packed_strides(shape);
-    buffer.size = ir::element_count(shape);
-    buffer.kind = Buffer::Kind::Arena;
-    make_constant(output.buffer);
+  for (const Port& port : step.inputs) {
+    if (port.view == kNoView) continue;
+    const BufferId id = flow.view(port.view).buffer;
+    const bool was_packed = std::ranges::find(packed, id, &PackedSource::buffer) != packed.end();
+    if (port.packed_as == DType::Undefined || (is_prepared_again && !was_packed)) require_of(id, Need::Elements);
   }
+}
 
- private:
-  Dataflow& flow_;
-};
+bool admit_demands(Dataflow& flow, const std::vector<Port>& ports) {
+  for (const Port& port : ports) {
+    if (port.view == kNoView) continue;
+    const View& view = flow.view(port.view);
+    if (view.varies && !port.demand.admits(view.shape, view.strides)) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
-PreparedStep prepare(Dataflow& flow, Step& step) { return Preparation(flow, step).run(); }
-
-void run_now(Dataflow& flow, Step& step) {
-  const PreparedStep prepared = prepare(flow, step);
-  ImmediateRun run(flow);
-  for (const BufferId buffer : prepared.buffers) run.make_constant(buffer);
-  for (const EmittedKernel& emitted : prepared.kernels) emitted.kernel(run);
+std::vector<PackedSource> prepare(Dataflow& flow, Step& step) {
+  std::vector<PackedSource> packed;
+  const InputSet peeked = step.node != nullptr ? step.node->peeked : 0;
+  Preparation(flow, step, &packed).run();
+  if (step.node != nullptr && step.node->peeked != peeked) watch_peeked(flow, *step.node);
+  for (const Port& port : step.inputs) {
+    if (port.view != kNoView && port.packed_as == DType::Undefined) locate_elements(flow, flow.view(port.view).buffer);
+  }
+  keep_constants(flow, step, packed);
+  return packed;
 }
 
-Kernel transfer_kernel(DeviceQueue& queue, const Operand& from, const Operand& to, bool upload) {
-  return [&queue, from, to, upload, bytes = ir::size_in_bytes(from.dtype, from.shape)](RunContext& run) {
-    if (upload) {
-      queue.upload(run.bytes(from), run.bytes(to), bytes);
-    } else {
-      queue.download(run.bytes(from), run.bytes(to), bytes);
-    }
-  };
+bool prepare_again(Dataflow& flow, Step& step) {
+  if (!admit_demands(flow, step.inputs) || !admit_demands(flow, step.outputs)) return false;
+  Preparation(flow, step, nullptr).run();
+  return true;
+}
+
+bool varies(Dataflow& flow, const Step& step) {
+  const auto port_varies = [&](const Port& port) { return port.view != kNoView && flow.view(port.view).varies; };
+  return (step.node != nullptr && step.node->varies) || std::ranges::any_of(step.inputs, port_varies) ||
+         std::ranges::any_of(step.outputs, port_varies);
+}
+
+void record_preparation(Dataflow& flow, const Step& step, Tape::Entry entry) {
+  const EntryId added = flow.tape().add(std::move(entry));
+  if (step.node != nullptr) step.node->followers.push_back(added);
+  for (const auto* ports : {&step.inputs, &step.outputs}) {
+    for (const Port& port : *ports) flow.watch(port.view, added);
+  }
 }
 
 }  // namespace minirt::runtime

@@ -1,36 +1,29 @@
 // Turns steps into kernels.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "compile/dataflow.h"
 
 namespace minirt::runtime {
 
-struct EmittedKernel {
-  KernelInfo info;
-  Kernel kernel;
-  /// Whether it does nothing but launch work on the device's stream.
-  bool on_device = false;
+/// A weight that a step has packed.
+struct PackedSource {
+  BufferId buffer = -1;
+  /// Whether that is the only format that the step will ever want of it.
+  bool is_for_good = false;
 };
 
-struct PreparedStep {
-  std::vector<EmittedKernel> kernels;
-  /// Every buffer that the kernels touch, temporaries and packed weights included.
-  std::vector<BufferId> buffers;
-  /// Weights that this step packed in the only format that it will ever want, and those that it packed otherwise.
-  std::vector<BufferId> packed_for_good;
-  std::vector<BufferId> packed_for_now;
-};
+/// The step's views must have their final strides. The constants that it reads get their addresses.
+std::vector<PackedSource> prepare(Dataflow& flow, Step& step);
 
-/// The step's views must have their final strides.
-PreparedStep prepare(Dataflow& flow, Step& step);
+/// Replaces the step's kernels. False if a view no longer admits what was demanded of it.
+bool prepare_again(Dataflow& flow, Step& step);
 
-/// Computes a host step whose inputs are constant. Its outputs become constants.
-void run_now(Dataflow& flow, Step& step);
+/// Whether a bind can change anything that the step's kernels depend on.
+bool varies(Dataflow& flow, const Step& step);
 
-/// Moves an operand without gaps to or from the device.
-Kernel transfer_kernel(DeviceQueue& queue, const Operand& from, const Operand& to, bool upload);
+/// Has `entry` replayed whenever it does.
+void record_preparation(Dataflow& flow, const Step& step, Tape::Entry entry);
 
 }  // namespace minirt::runtime

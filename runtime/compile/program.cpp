@@ -1,6 +1,7 @@
 #include "compile/program.h"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "ir/graph.h"
@@ -52,11 +53,15 @@ class ProgramCompiler::Unit {
   Program compile(const ir::Graph& graph, const std::vector<ir::Value*>& captures) && {
     for (const ir::Value* input : graph.inputs()) program_.inputs.push_back(define(input));
     for (const ir::Value* capture : captures) program_.inputs.push_back(define(capture));
-    program_.fixed_shapes = graph.owner() == nullptr && std::ranges::all_of(graph.inputs(), [](const ir::Value* input) {
-                              return input->type.shape && ir::is_concrete(*input->type.shape);
-                            });
+    for (const ir::Value* input : graph.inputs()) {
+      const ValueType& type = input->type;
+      program_.has_fixed_shape.push_back(graph.owner() == nullptr && type.shape && ir::is_concrete(*type.shape));
+    }
+    program_.has_fixed_shape.resize(program_.inputs.size());
+    program_.fixed_shapes = graph.owner() == nullptr && std::ranges::all_of(program_.has_fixed_shape, std::identity());
     add_nodes(graph);
     program_.outputs = read(graph.outputs());
+    for (std::size_t i = 0; i < program_.outputs.size(); ++i) program_.slots[program_.outputs[i]].outputs.push_back(i);
     mark_what_feeds_requant(program_);
     return std::move(program_);
   }
@@ -119,13 +124,14 @@ class ProgramCompiler::Unit {
 
   void add_apply(const ir::Node& node, CreatedOperator op) {
     std::vector<ir::Value*> inputs = node.inputs();
-    if (auto* with_body = dynamic_cast<BodyOperator*>(op.op.get())) {
+    std::shared_ptr<const Program> body;
+    if (op.op->has_body()) {
       std::vector<ir::Value*> captures = node.captures();
       std::erase_if(captures, [](const ir::Value* value) { return value->constant() != nullptr; });
-      with_body->compile_body(node, captures, compiler_);
+      body = std::make_shared<Program>(compiler_.compile(*node.subgraph("body"), captures));
       inputs.insert(inputs.end(), captures.begin(), captures.end());
     }
-    add({Instruction::Kind::Apply, label_of(node), std::move(op), read(inputs), define(node.outputs())});
+    add({Instruction::Kind::Apply, label_of(node), std::move(op), read(inputs), define(node.outputs()), 0, body});
   }
 
   void add_if(const ir::Node& node) {

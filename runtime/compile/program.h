@@ -37,12 +37,17 @@ inline constexpr std::string_view kOperationAttribute = "operation";
 using SlotId = int;
 inline constexpr SlotId kNoSlot = -1;
 
+/// Smaller weights are not worth the trouble of freeing.
+inline constexpr int64_t kLeastFreedElements = 4096;
+
 struct Slot {
   std::string name;
   /// The node that computes it, which also answers for copying it out.
   NodeLabel origin;
   /// The position of the last instruction that reads it. Outputs are read one past the end.
   int last_use = -1;
+  /// The program's outputs that it is.
+  std::vector<std::size_t> outputs;
   /// For an initializer.
   std::shared_ptr<Constant> constant;
   Shape constant_shape;
@@ -50,7 +55,9 @@ struct Slot {
   bool sole_use = false;
 };
 
-/// An If never runs as a kernel. The planner follows its jumps, so that a plan holds the taken branch inline:
+struct Program;
+
+/// An If never runs as a kernel. Selection follows its jumps, so that a plan holds the taken branch inline:
 ///   Branch (to else)  ...then...  Join (to end)  ...else...  Join (to end)
 struct Instruction {
   enum class Kind : std::uint8_t {
@@ -67,6 +74,8 @@ struct Instruction {
   std::vector<SlotId> inputs;
   std::vector<SlotId> outputs;
   int target = 0;
+  /// Of a Loop or its like. Its inputs are the subgraph's, followed by the captures, which also follow the node's own.
+  std::shared_ptr<const Program> body;
 };
 
 /// Immutable, and independent of the graph that it was compiled from.
@@ -75,7 +84,8 @@ struct Program {
   std::vector<Instruction> code;
   std::vector<SlotId> inputs;
   std::vector<SlotId> outputs;
-  /// Whether every run has the same input shapes, and so the same first stage.
+  /// For each input, whether it has the same shape in every run, and whether all have.
+  std::vector<bool> has_fixed_shape;
   bool fixed_shapes = false;
 };
 
@@ -92,14 +102,6 @@ class ProgramCompiler {
   const Registry& registry_;
   /// Shared with the bodies of loops, so that a captured weight is packed once.
   std::unordered_map<const ir::Value*, std::shared_ptr<Constant>> constants_;
-};
-
-/// An operator that runs a subgraph as a program of its own.
-class BodyOperator : public Operator {
- public:
-  /// Called once, before planning. The `captures` become further inputs of both the node and its body.
-  virtual void compile_body(const ir::Node& node, const std::vector<ir::Value*>& captures,
-                            ProgramCompiler& compiler) = 0;
 };
 
 }  // namespace minirt::runtime

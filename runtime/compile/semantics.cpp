@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "backends/cpu_backend.h"
-#include "compile/conversion.h"
+#include "compile/contents.h"
 #include "compile/inference.h"
-#include "compile/node_planner.h"
+#include "compile/node_selection.h"
 #include "ir/graph.h"
 
 namespace minirt::runtime {
 namespace {
 
-Application apply(const ir::Node& node, Dataflow& flow) {
-  Application application{flow.environment().registry.create(node)};
+Application& apply(const ir::Node& node, Dataflow& flow) {
+  Application& application = flow.add_application(flow.environment().registry.create(node), nullptr, 0, 0);
   for (const ir::Value* input : node.inputs()) {
     Term term;
     if (input != nullptr) {
@@ -27,11 +27,12 @@ Application apply(const ir::Node& node, Dataflow& flow) {
   return application;
 }
 
-std::optional<std::vector<Tensor>> compute(Dataflow& flow, Application application) {
-  if (!application.op.op->is_pure() || !infer(flow, application).empty()) return std::nullopt;
+std::optional<std::vector<Tensor>> compute(Dataflow& flow, Application& application) {
+  if (!application.op.op->is_pure() || infer(flow, application) != 0) return std::nullopt;
   std::vector<Tensor> results;
   std::size_t bytes = 0;
-  for (const Term term : plan_node(flow, std::move(application))) {
+  select_node(flow, application);
+  for (const Term term : application.results) {
     if (!term) {
       results.emplace_back();
       continue;
@@ -40,8 +41,8 @@ std::optional<std::vector<Tensor>> compute(Dataflow& flow, Application applicati
     if (type.kind != ValueKind::Tensor || is_open(type)) return std::nullopt;
     const std::size_t size = ir::size_in_bytes(type.dtype, *type.shape);
     bytes += size;
-    if (bytes > flow.fold_limit() || (size > 0 && !flow.is_constant(term))) return std::nullopt;
-    results.push_back(size > 0 ? *contents_of(flow, term) : Tensor(type.dtype, *type.shape));
+    if (bytes > flow.fold_limit() || (size > 0 && !flow.is_known(term))) return std::nullopt;
+    results.push_back(size > 0 ? contents_of(flow, term) : Tensor(type.dtype, *type.shape));
   }
   return results;
 }
@@ -71,7 +72,7 @@ std::vector<ValueType> RegistrySemantics::infer(const ir::Node& node) const {
   if (!state_->registry.has(node.domain, node.op_type, node.opset)) return types;
   try {
     Dataflow flow(state_->environment);
-    Application application = apply(node, flow);
+    Application& application = apply(node, flow);
     runtime::infer(flow, application);
     for (std::size_t i = 0; i < types.size(); ++i) types[i] = application.outputs[i].value_or(ValueType{});
   } catch (const ir::Failure& failure) {

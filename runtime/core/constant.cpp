@@ -18,7 +18,7 @@ Tensor Constant::pin() {
   return source();
 }
 
-std::shared_ptr<Constant> Constant::derive(const std::string& key, FunctionRef<Tensor(const Tensor&)> make) {
+std::shared_ptr<Constant> Constant::derive(const FormKey& key, FunctionRef<Tensor(const Tensor&)> make) {
   const std::lock_guard lock(mutex_);
   for (const Derived& derived : derived_) {
     if (derived.key == key) return derived.constant;
@@ -31,5 +31,7 @@ void Constant::release_source() {
   const std::lock_guard lock(mutex_);
   if (!pinned_) elements_ = Tensor();
 }
+
+void Constant::discard_source() { elements_ = Tensor(); }
 
 }  // namespace minirt::runtime

@@ -3,12 +3,26 @@
 
 #include <memory>
 #include <mutex>
-#include <string>
 #include <vector>
 
 #include "core/ir_names.h"
+#include "core/layout.h"
+#include "core/short_text.h"
 
 namespace minirt::runtime {
+
+/// Says what a form holds: which of the source's elements, read as which type, in what format, and where.
+struct FormKey {
+  /// Empty for a plain conversion of all elements.
+  ShortText format;
+  DType dtype = DType::Undefined;
+  bool on_device = false;
+  Shape shape;
+  Strides strides;
+  int64_t offset = 0;
+
+  bool operator==(const FormKey&) const = default;
+};
 
 /// A flat array. Those of a Program are shared by all Sessions, and are the only part of a model that changes.
 class Constant {
@@ -23,14 +37,16 @@ class Constant {
   Tensor pin();
 
   /// The form called `key`: packed, converted or uploaded. Only the first caller makes it; others wait.
-  std::shared_ptr<Constant> derive(const std::string& key, FunctionRef<Tensor(const Tensor& elements)> make);
+  std::shared_ptr<Constant> derive(const FormKey& key, FunctionRef<Tensor(const Tensor& elements)> make);
 
   /// Frees the elements unless they are pinned. For when every form that can be needed has been derived.
   void release_source();
+  /// Frees them even if they are pinned. Only for the constant's sole owner.
+  void discard_source();
 
  private:
   struct Derived {
-    std::string key;
+    FormKey key;
     std::shared_ptr<Constant> constant;
   };
 

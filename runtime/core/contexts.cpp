@@ -1,7 +1,5 @@
 #include "core/contexts.h"
 
-#include <utility>
-
 namespace minirt::runtime {
 
 const Shape& TypeContext::shape(int input) const {
@@ -10,6 +8,11 @@ const Shape& TypeContext::shape(int input) const {
     fail(ErrorCode::InvalidModel, "input ", input_name(input), " must be a tensor, but is ", ir::describe(known));
   }
   return *known.shape;
+}
+
+int TypeContext::rank(int input) const {
+  const ValueType& known = outline(input);
+  return (known.shape ? *known.shape : shape(input)).rank();
 }
 
 const Shape& TypeContext::output_shape(int output) const {
@@ -49,13 +52,34 @@ void TypeContext::require_same_dtype(std::initializer_list<int> inputs) const {
   }
 }
 
-Term Expansion::apply(std::string_view op_type, const std::vector<Term>& inputs, const Attributes& attributes) {
-  return apply(op_type, inputs, attributes, 1).front();
+Operand PrepareContext::scalar(double value, DType dtype) {
+  int64_t element = 0;
+  Tensor number = Tensor::over(dtype, {}, &element);
+  number.assign(std::span(&value, 1));
+  return literal(number);
 }
 
-Term Expansion::scalar(double value, Term like) { return literal(Tensor::scalar(dtype_of(like), value)); }
+Term Expansion::apply(std::string_view op_type, Terms inputs, const Settings& settings) {
+  return apply(op_type, inputs, settings, 1).front();
+}
 
-Term Expansion::ints(const Dims& values) { return literal(Tensor::int64_list(values)); }
+Term Expansion::scalar(double value, DType dtype) {
+  int64_t element = 0;
+  Tensor number = Tensor::over(dtype, {}, &element);
+  number.assign(std::span(&value, 1));
+  return literal(number);
+}
+
+Term Expansion::integer(int64_t value, DType dtype) {
+  int64_t element = 0;
+  Tensor number = Tensor::over(dtype, {}, &element);
+  number.assign(std::span(&value, 1));
+  return literal(number);
+}
+
+Term Expansion::ints(std::span<const int64_t> values) {
+  return literal(Tensor::over(DType::Int64, {std::ssize(values)}, values.data()));
+}
 
 Shape Expansion::shape_of(Term term) const { return type_of(term).shape.value(); }
 

@@ -3,10 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <string>
 
 #include "core/operand.h"
+#include "core/short_text.h"
 #include "core/threads/thread_pool.h"
 
 namespace minirt::runtime {
@@ -14,14 +13,14 @@ namespace minirt::runtime {
 class RunContext {
  public:
   /// The operand's first element, or null for an omitted one. It is a device address in a device kernel.
-  std::byte* bytes(const Operand& operand) const {
+  std::byte* bytes(const Address& operand) const {
     return operand ? buffers_[operand.buffer] + (operand.offset * static_cast<int64_t>(dtype_size(operand.dtype)))
                    : nullptr;
   }
 
   /// The same, typed. Fails if the operand is not stored as T.
   template <typename T>
-  T* data(const Operand& operand) const {
+  T* data(const Address& operand) const {
     if (!operand) return nullptr;
     if (operand.dtype != kDTypeOf<T>) [[unlikely]] {
       fail(ErrorCode::InvalidModel, "a tensor is ", operand.dtype, " where ", kDTypeOf<T>, " is needed");
@@ -38,6 +37,9 @@ class RunContext {
   /// bytes() and data() work on it afterwards. It must be called in every run.
   virtual void allocate(const Operand& output, const Shape& shape) = 0;
 
+  /// For a kernel that may go on for long. Fails if the run has been cancelled.
+  virtual void stop_if_cancelled() const {}
+
  protected:
   RunContext(std::byte* const* buffers, ThreadPool& threads, void* stream)
       : buffers_(buffers), threads_(&threads), stream_(stream) {}
@@ -49,9 +51,27 @@ class RunContext {
   void* stream_;
 };
 
-/// Belongs to one Session, so it may keep state between runs. It neither allocates nor reads attributes. Memory
-/// outside its operands is not its to touch, not even to read: they may be the caller's own buffers.
-using Kernel = std::function<void(RunContext& run)>;
+/// Refers to a callable that a step keeps. That belongs to one Session, so it may hold state between runs. It neither
+/// allocates nor reads attributes. Memory outside its operands is not its to touch, not even to read: they may be the
+/// caller's own buffers.
+class Kernel {
+ public:
+  Kernel() = default;
+
+  template <typename Body>
+  static Kernel calling(Body& body) {
+    Kernel kernel;
+    kernel.body_ = &body;
+    kernel.call_ = [](void* target, RunContext& run) { (*static_cast<Body*>(target))(run); };
+    return kernel;
+  }
+
+  void operator()(RunContext& run) const { call_(body_, run); }
+
+ private:
+  void* body_ = nullptr;
+  void (*call_)(void* body, RunContext& run) = nullptr;
+};
 
 enum class Denormals : std::uint8_t {
   Keep,
@@ -61,7 +81,7 @@ enum class Denormals : std::uint8_t {
 
 struct KernelInfo {
   /// As profiles show it: "conv_depthwise_avx2".
-  std::string name;
+  ShortText name;
   double flops = 0;
   Denormals denormals = Denormals::Keep;
 };

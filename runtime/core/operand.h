@@ -10,20 +10,24 @@
 
 namespace minirt::runtime {
 
-/// Kernels capture operands by value, and get their addresses from the RunContext.
-struct Operand {
+/// Where a tensor's first element lies. A kernel that needs no more captures just this, and gets the address from the
+/// RunContext.
+struct Address {
+  /// False for an omitted input or output.
+  explicit operator bool() const { return buffer >= 0; }
+
   /// As stored, which need not be the model's type: see LayoutContext.
   DType dtype = DType::Undefined;
-  Shape shape;
-  Strides strides;
   /// The plan's buffer that holds it, and the elements from the start of that to its first.
   int buffer = -1;
   int64_t offset = 0;
-  /// Whether its contents are the same in every run.
-  bool constant = false;
+};
 
-  /// False for an omitted input or output.
-  explicit operator bool() const { return buffer >= 0; }
+struct Operand : Address {
+  Shape shape;
+  Strides strides;
+  /// Whether its contents are the same in every run, at every shape.
+  bool constant = false;
 
   int rank() const { return shape.rank(); }
   int64_t size() const { return ir::element_count(shape); }

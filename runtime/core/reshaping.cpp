@@ -5,9 +5,9 @@
 
 namespace minirt::runtime {
 
-std::vector<AxisGroup> matching_axis_groups(const Shape& old_shape, const Shape& new_shape) {
+InlineVector<AxisGroup> matching_axis_groups(const Shape& old_shape, const Shape& new_shape) {
   require(ir::element_count(old_shape) == ir::element_count(new_shape), "cannot view ", old_shape, " as ", new_shape);
-  std::vector<AxisGroup> groups;
+  InlineVector<AxisGroup> groups;
   int old_axis = 0;
   int new_axis = 0;
   do {
@@ -37,12 +37,13 @@ AxisOrder order_for_reshape(const Shape& shape, const Strides& strides, const Sh
     }
     return least;
   };
-  std::vector<AxisGroup> groups = matching_axis_groups(shape, new_shape);
+  InlineVector<AxisGroup> groups = matching_axis_groups(shape, new_shape);
   AxisOrder order;
   while (!groups.empty()) {
-    const auto outermost = std::ranges::max_element(groups, {}, least_stride);
+    auto* const outermost = std::ranges::max_element(groups, {}, least_stride);
     for (int axis = outermost->old_begin; axis < outermost->old_end; ++axis) order.push_back(axis);
-    groups.erase(outermost);
+    std::copy(outermost + 1, groups.end(), outermost);
+    groups.pop_back();
   }
   return order;
 }

@@ -1,8 +1,7 @@
 // Which axes of one shape become which of another.
 #pragma once
 
-#include <vector>
-
+#include "core/inline_vector.h"
 #include "core/layout.h"
 
 namespace minirt::runtime {
@@ -16,7 +15,7 @@ struct AxisGroup {
 };
 
 /// The smallest such groups, which cover both shapes. The shapes must have equal sizes, above 0.
-std::vector<AxisGroup> matching_axis_groups(const Shape& old_shape, const Shape& new_shape);
+InlineVector<AxisGroup> matching_axis_groups(const Shape& old_shape, const Shape& new_shape);
 
 /// For a reshape that needs a copy: the order nearest to the present one that can then be viewed as `new_shape`. It
 /// keeps a channel shuffle channels-last.

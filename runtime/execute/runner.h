@@ -1,65 +1,39 @@
-// Runs a program, planning its stages as they are first needed.
+// Runs a program: binds each of its stages, or selects it where no selection suits.
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "execute/stage_run.h"
+#include "execute/stage.h"
 
 namespace minirt::runtime {
-
-/// An input: dense, and of its own type. A container is its handle.
-struct Argument {
-  ValueType type;
-  const std::byte* data = nullptr;
-  bool on_device = false;
-};
-
-/// Gives the memory that an output is to be written to, once its type is known.
-using OutputSink = FunctionRef<std::byte*(std::size_t output, const ValueType& type)>;
 
 /// Belongs to one Session. The program and the environment must outlive it.
 class Runner {
  public:
   Runner(const Program& program, Environment& environment, std::span<std::byte> callers_arena = {});
 
-  /// Device work may still be in flight on return. Allocates nothing if it has seen these shapes lately.
-  void run(std::span<const Argument> inputs, const std::vector<bool>& outputs_on_device, OutputSink sink);
+  /// Device work may still be in flight on return.
+  void run(std::span<const Argument> inputs, std::span<const Destination> destinations, OutputSink sink);
 
   /// The stages of the last run, in order.
-  std::vector<const Stage*> last_stages() const;
+  std::span<const Stage* const> last_stages() const { return last_stages_; }
 
  private:
-  /// A stage, what it was planned for, and the stages that have followed it, the most recent first.
-  struct CachedStage {
-    ~CachedStage();
-
-    /// Open values have their shapes here, and awaited ones their contents.
-    std::vector<LiveValue> entering;
-    std::vector<bool> outputs_on_device;
-    Stage stage;
-    std::vector<std::unique_ptr<CachedStage>> successors;
-  };
-  using Cache = std::vector<std::unique_ptr<CachedStage>>;
-
-  CachedStage& first_stage(std::span<const Argument> inputs, const std::vector<bool>& outputs_on_device);
-  CachedStage& next_stage(CachedStage& previous, const Frame& frame);
-  CachedStage& add_stage(Cache& cache, int position, std::vector<LiveValue> entering,
-                         const std::vector<bool>& outputs_on_device);
-  void execute(Stage& stage, Frame& frame, OutputSink sink);
-  void trim_cache();
+  void enter_inputs(std::span<const Argument> inputs, std::span<const Destination> destinations);
+  Stage& bound_stage(int position, std::span<const Destination> destinations);
 
   const Program& program_;
   Environment& environment_;
-  Cache first_stages_;
-  bool cache_grew_ = false;
+  /// By the instruction that they start at, and the most recently used first.
+  std::vector<std::vector<std::unique_ptr<Stage>>> stages_;
+  std::vector<const Stage*> last_stages_;
   /// By depth.
-  std::deque<Frame> frames_;
-  /// By slot: where a value that enters a stage lies.
-  std::vector<std::byte*> addresses_;
+  std::vector<Frame> frames_;
+  std::vector<LiveValue> inputs_;
+  std::vector<const LiveValue*> live_;
 };
 
 }  // namespace minirt::runtime

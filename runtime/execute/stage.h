@@ -1,101 +1,115 @@
-// A finished piece of a plan.
-//
-// A stage runs until the program needs something that only the run can tell: the shape of a NonZero's output, the
-// condition of an If, a fed Reshape target. The next stage is planned for what that turned out to be, and is cached
-// under it. Most models are one stage.
+// One selection of a stage, and its kernels for the shapes that it was last bound to.
 #pragma once
 
 #include <array>
 #include <chrono>
 #include <cstddef>
 #include <memory>
-#include <string_view>
+#include <span>
 #include <vector>
 
-#include "compile/dataflow.h"
-#include "compile/preparation.h"
-#include "compile/program.h"
-#include "core/constant.h"
+#include "compile/selection.h"
 
 namespace minirt::runtime {
 
-/// A value that enters a stage: an input of the program, or one that an earlier stage hands on.
-struct LiveValue {
-  SlotId slot = kNoSlot;
-  ValueType type;
-  DType stored = DType::Undefined;
-  /// Absent for a dense one.
-  std::optional<Strides> strides;
-  bool on_device = false;
-  /// For a constant: its memory, and the elements from the start of that to its first.
-  std::shared_ptr<Constant> constant;
-  int64_t offset = 0;
-  /// Whether the next stage is planned for its contents. It is then dense, on the host, and of its own type.
-  bool awaited = false;
-  /// Where the stage that hands it on has it, unless it is a constant.
-  BufferId buffer = -1;
-};
-
-struct KernelCall {
-  EmittedKernel emitted;
-  const NodeLabel* label = nullptr;
-  std::string_view operation;
-  Shape output_shape;
-  /// Whether a recording can stand in for it.
-  bool recordable = false;
-  double milliseconds = 0;
-  /// Keeps alive what the kernel may point to.
-  std::shared_ptr<const Operator> op;
-  /// When a profiled run last reached it.
-  std::chrono::steady_clock::time_point started;
-};
-
-/// A buffer and what its address follows from: an offset, a slot or the number of an output.
-struct Anchor {
-  BufferId buffer = -1;
-  std::size_t position = 0;
-  bool on_device = false;
-};
-
-struct StageArena {
-  std::size_t bytes = 0;
-  std::vector<Anchor> buffers;
-  /// The node to blame if there is not enough memory.
-  const NodeLabel* largest_user = nullptr;
-  /// The block that the addresses point into at present.
-  const std::byte* bound_to = nullptr;
-};
-
-/// The calls [begin, end), which a Recording can replay.
-struct DeviceSpan {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  std::unique_ptr<Recording> recording;
-};
-
-struct Stage {
-  std::vector<KernelCall> calls;
-  std::vector<DeviceSpan> device_spans;
-  bool has_run = false;
-  /// Whether a device address has changed since the last run.
-  bool addresses_moved = false;
-
-  /// By buffer. Those of constants are fixed; the runner fills in the rest.
-  std::vector<std::byte*> addresses;
-  std::vector<Tensor> constants;
+/// The memory of whichever stage runs at one depth of a plan. It lasts to the end of the run.
+struct Frame {
+  /// If not empty, it replaces the host arena.
+  std::span<std::byte> callers_arena;
   /// The host's and the device's.
-  std::array<StageArena, 2> arenas;
-  std::vector<Anchor> inherited;
-  std::vector<Anchor> run_sized;
+  std::array<ReusedBlock, 2> arenas;
+  std::vector<ReusedBlock> run_sized;
+};
 
-  /// For the last stage of a run.
-  bool is_last = false;
-  std::vector<Anchor> outputs;
-  std::vector<ValueType> output_types;
+/// Gives the memory that an output is to be written to.
+using OutputSink = FunctionRef<std::byte*(const Delivery& delivery)>;
 
-  /// For any other.
-  int resume_at = 0;
-  std::vector<LiveValue> handed_on;
+/// One kernel of a run. These are kept apart from the steps, so that a run reads little else.
+struct KernelCall {
+  Kernel kernel;
+  const Step* step = nullptr;
+  /// Among the step's kernels.
+  int index = 0;
+  bool flushes_denormals = false;
+  bool may_be_in_place = false;
+  /// When a profiled run last reached it, and for how long.
+  std::chrono::steady_clock::time_point started;
+  double milliseconds = 0;
+};
+
+class Stage {
+ public:
+  /// Selects it for the live values, and leaves it bound to them.
+  Stage(const Program& program, int position, LiveValues live, std::span<const Destination> destinations,
+        Environment& environment);
+
+  /// False if the selection does not suit these values, though it may suit later ones. After a failure the stage must
+  /// be dropped. Allocates only where something grows.
+  bool bind(LiveValues live, std::span<const Destination> destinations);
+
+  /// Adds what it hands on to `live`. Device work may still be in flight on return.
+  void run(Frame& frame, OutputSink sink, std::span<const LiveValue*> live);
+
+  bool is_last() const { return selection_.is_last; }
+  int resume_at() const { return selection_.resume_at; }
+
+  // For reports.
+  std::span<const KernelCall> calls() const { return calls_; }
+  const Shape& output_shape(const Step& step) const;
+  /// What the present shapes need, without room to grow.
+  std::size_t needed_arena_bytes(bool on_device) const;
+
+ private:
+  class Run;
+
+  struct Arena {
+    std::vector<BufferId> buffers;
+    std::vector<std::size_t> offsets;
+    std::size_t bytes = 0;
+    /// The block that the addresses point into at present.
+    const std::byte* bound_to = nullptr;
+  };
+
+  /// The calls [begin, end), which a Recording can replay.
+  struct DeviceSpan {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    std::unique_ptr<Recording> recording;
+  };
+
+  Dataflow& flow() const { return selection_.flow; }
+
+  // In stage.cpp.
+  void keep_needed_steps();
+  void prepare_steps(bool is_only_plan);
+  bool prepare_step_again(Step& step);
+  void list_calls();
+  void enter(const Import& import, const LiveValue& value);
+  void set_address(BufferId buffer, std::byte* address);
+  void drop_recordings();
+
+  // In stage_run.cpp.
+  void lay_out_arenas(bool leaves_room);
+  std::byte* reserve_arena(Frame& frame, bool on_device) const;
+  void bind_memory(Frame& frame);
+  void hand_on(Export& handed) const;
+
+  const Program& program_;
+  mutable Selection selection_;
+  ir::MemoryCharge charge_;
+
+  std::vector<KernelCall> calls_;
+  /// For each step, its first call. It is empty while the calls have to be listed again.
+  std::vector<std::size_t> first_calls_;
+  std::vector<DeviceSpan> device_spans_;
+  bool has_run_ = false;
+  /// Whether a kernel or a device address has changed since the last run.
+  bool has_changed_ = false;
+
+  std::array<Arena, 2> arenas_;
+  /// The buffers that kernels allocate, and the shapes that they gave them in the last run.
+  std::vector<BufferId> run_sized_;
+  std::vector<Shape> run_sized_shapes_;
 };
 
 }  // namespace minirt::runtime

@@ -1,105 +1,104 @@
-#include "execute/stage_run.h"
-
+// Gives a bound stage its memory, and calls its kernels.
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 
 #include "core/threads/float_mode.h"
+#include "execute/arena.h"
+#include "execute/stage.h"
 
 namespace minirt::runtime {
 namespace {
 
-std::size_t run_sized_index(const Stage& stage, BufferId buffer) {
-  return std::ranges::find(stage.run_sized, buffer, &Anchor::buffer) - stage.run_sized.begin();
+constexpr std::size_t kDeviceAlignment = 256;
+
+bool is_in_arena(const Buffer& buffer, bool on_device) {
+  return buffer.kind == Buffer::Kind::Arena && buffer.first_step >= 0 && buffer.on_device == on_device;
 }
 
-std::byte* reserve_arena(const StageArena& arena, Frame& frame, bool on_device, const Environment& environment) {
-  if (!on_device && !frame.callers_arena.empty()) {
-    if (arena.bytes <= frame.callers_arena.size()) return frame.callers_arena.data();
-    fail(ErrorCode::OutOfMemory, "the supplied arena has ", frame.callers_arena.size(), " bytes, but this run needs ",
-         arena.bytes);
+/// `bytes_of` gives each buffer's share. The offsets are in the order of the buffers.
+ArenaLayout lay_out_buffers(Dataflow& flow, bool on_device, FunctionRef<std::size_t(BufferId)> bytes_of) {
+  std::vector<Lifetime> lifetimes;
+  for (BufferId id = 0; id < flow.buffer_count(); ++id) {
+    const Buffer& buffer = flow.buffer(id);
+    if (is_in_arena(buffer, on_device)) lifetimes.push_back({bytes_of(id), buffer.first_step, buffer.last_step});
   }
-  try {
-    return frame.arenas[on_device ? 1 : 0].reserve(arena.bytes, on_device, environment);
-  } catch (...) {
-    if (arena.largest_user == nullptr) throw;
-    ir::rethrow_within(
-        ir::text("the intermediate tensors, of which ", arena.largest_user->describe(), " has the largest"));
-  }
+  return lay_out_arena(lifetimes, on_device ? kDeviceAlignment : Allocator::kAlignment);
 }
 
-class StageRun final : public RunContext {
+std::byte* first_element(Dataflow& flow, ViewId id) {
+  const View& view = flow.view(id);
+  return flow.addresses()[view.buffer] + (view.offset * static_cast<int64_t>(dtype_size(flow.buffer_of(id).dtype)));
+}
+
+}  // namespace
+
+class Stage::Run final : public RunContext {
  public:
-  StageRun(Stage& stage, Frame& frame, Environment& environment)
-      : RunContext(stage.addresses.data(), environment.threads,
-                   environment.queue != nullptr ? environment.queue->stream() : nullptr),
+  Run(Stage& stage, Frame& frame)
+      : RunContext(stage.flow().addresses().data(), stage.flow().environment().threads,
+                   stage.flow().environment().stream()),
         stage_(stage),
         frame_(frame),
-        environment_(environment) {}
+        flow_(stage.flow()),
+        environment_(flow_.environment()) {}
 
   void run() {
-    bind_memory();
     std::size_t next = 0;
-    for (DeviceSpan& span : stage_.device_spans) {
+    for (DeviceSpan& span : stage_.device_spans_) {
       call(next, span.begin);
       call(span);
       next = span.end;
     }
-    call(next, stage_.calls.size());
-    stage_.has_run = true;
-    stage_.addresses_moved = false;
+    call(next, stage_.calls_.size());
   }
 
   void allocate(const Operand& output, const Shape& shape) override {
     if (!output) return;
-    const std::size_t index = run_sized_index(stage_, output.buffer);
-    if (index == stage_.run_sized.size()) {
+    const Buffer& buffer = flow_.buffer(output.buffer);
+    if (buffer.kind != Buffer::Kind::RunSized) {
       if (shape != output.shape) fail(ErrorCode::Internal, "an output of ", output.shape, " cannot become ", shape);
       return;
     }
-    const Anchor& anchor = stage_.run_sized[index];
-    const std::size_t bytes = ir::size_in_bytes(output.dtype, shape);
-    stage_.addresses[anchor.buffer] = frame_.run_sized[index].reserve(bytes, anchor.on_device, environment_);
-    frame_.run_sized_shapes[index] = shape;
+    const std::size_t index = std::ranges::lower_bound(stage_.run_sized_, output.buffer) - stage_.run_sized_.begin();
+    flow_.addresses()[output.buffer] =
+        frame_.run_sized[index].reserve(ir::size_in_bytes(output.dtype, shape), environment_.memory(buffer.on_device));
+    stage_.run_sized_shapes_[index] = shape;
   }
+
+  void stop_if_cancelled() const override { environment_.stop_if_cancelled(); }
 
  private:
-  void bind_memory() {
-    for (const bool on_device : {false, true}) {
-      StageArena& arena = stage_.arenas[on_device ? 1 : 0];
-      if (arena.buffers.empty()) continue;
-      std::byte* base = reserve_arena(arena, frame_, on_device, environment_);
-      if (base == arena.bound_to) continue;
-      for (const Anchor& anchor : arena.buffers) set_address(stage_, anchor, base + anchor.position);
-      arena.bound_to = base;
-    }
-    const std::size_t count = std::max(frame_.run_sized.size(), stage_.run_sized.size());
-    frame_.run_sized.resize(count);
-    frame_.run_sized_shapes.assign(count, Shape{kUnknown});
-  }
-
-  /// A caller who brings new device pointers to every run gets plain launches, which cost less than recording anew.
+  /// A caller who brings new shapes or device pointers to every run gets plain launches, which cost less than
+  /// recording anew.
   void call(DeviceSpan& span) {
-    if (environment_.profile || (stage_.has_run && stage_.addresses_moved)) return call(span.begin, span.end);
-    environment_.stop_if_cancelled();
+    if (environment_.profile || (stage_.has_run_ && stage_.has_changed_)) return call(span.begin, span.end);
+    stop_if_cancelled();
     if (!span.recording) span.recording = environment_.queue->record([&] { call(span.begin, span.end); });
     span.recording->replay();
   }
 
   void call(std::size_t begin, std::size_t end) {
-    for (KernelCall& call : std::span(stage_.calls).subspan(begin, end - begin)) {
+    for (KernelCall& call : std::span(stage_.calls_).subspan(begin, end - begin)) {
       environment_.stop_if_cancelled();
-      mode_.flush_denormals(call.emitted.info.denormals == Denormals::Flush);
+      mode_.flush_denormals(call.flushes_denormals);
       try {
-        environment_.profile ? call_timed(call) : call.emitted.kernel(*this);
+        environment_.profile ? call_timed(call) : call_unless_in_place(call);
       } catch (...) {
-        ir::rethrow_within(call.label->describe());
+        ir::rethrow_within(call.step->label->describe());
       }
     }
   }
 
+  void call_unless_in_place(const KernelCall& call) {
+    const bool is_in_place = call.may_be_in_place && first_element(flow_, call.step->inputs[0].view) ==
+                                                         first_element(flow_, call.step->outputs[0].view);
+    if (!is_in_place) call.kernel(*this);
+  }
+
   void call_timed(KernelCall& call) {
     call.started = std::chrono::steady_clock::now();
-    call.emitted.kernel(*this);
+    call_unless_in_place(call);
     if (environment_.queue != nullptr) environment_.queue->synchronize();
     call.milliseconds =
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - call.started).count();
@@ -107,34 +106,110 @@ class StageRun final : public RunContext {
 
   Stage& stage_;
   Frame& frame_;
+  Dataflow& flow_;
   Environment& environment_;
   FloatModeScope mode_;
 };
 
-}  // namespace
-
-std::byte* ReusedBlock::reserve(std::size_t bytes, bool on_device, const Environment& environment) {
-  if (!block_ || bytes > bytes_ || on_device != on_device_) {
-    block_.reset();
-    block_ = environment.allocate(std::max<std::size_t>(bytes, 1), on_device);
-    bytes_ = bytes;
-    on_device_ = on_device;
+void Stage::run(Frame& frame, OutputSink sink, std::span<const LiveValue*> live) {
+  for (const Delivery& delivery : selection_.deliveries) {
+    try {
+      set_address(delivery.buffer, sink(delivery));
+    } catch (...) {
+      ir::rethrow_within(program_.slots[program_.outputs[delivery.output]].origin.describe());
+    }
   }
-  return block_.get();
+  bind_memory(frame);
+  Run(*this, frame).run();
+  has_run_ = true;
+  has_changed_ = false;
+  for (Export& handed : selection_.exports) {
+    hand_on(handed);
+    live[handed.slot] = &handed.value;
+  }
 }
 
-void set_address(Stage& stage, const Anchor& anchor, std::byte* address) {
-  if (std::exchange(stage.addresses[anchor.buffer], address) == address || !anchor.on_device) return;
-  stage.addresses_moved = true;
-  for (DeviceSpan& span : stage.device_spans) span.recording.reset();
+/// What has grown once is given room to grow further, so that few binds need a new layout.
+void Stage::lay_out_arenas(bool leaves_room) {
+  for (const bool on_device : {false, true}) {
+    Arena& arena = arenas_[on_device ? 1 : 0];
+    arena.buffers.clear();
+    ArenaLayout layout = lay_out_buffers(flow(), on_device, [&](BufferId id) {
+      Buffer& buffer = flow().buffer(id);
+      const std::size_t bytes = ir::size_in_bytes(buffer.dtype, {buffer.size});
+      const std::size_t roomy = std::max(buffer.room, bytes > buffer.first_bytes ? with_room_to_grow(bytes) : bytes);
+      arena.buffers.push_back(id);
+      return buffer.room = leaves_room ? roomy : bytes;
+    });
+    arena.offsets = std::move(layout.offsets);
+    arena.bytes = layout.bytes;
+    arena.bound_to = nullptr;
+  }
+  flow().has_outgrown_arena = false;
 }
 
-void run_stage(Stage& stage, Frame& frame, Environment& environment) { StageRun(stage, frame, environment).run(); }
+std::size_t Stage::needed_arena_bytes(bool on_device) const {
+  return lay_out_buffers(flow(), on_device, [this](BufferId id) { return flow().buffer(id).bytes(); }).bytes;
+}
 
-const Shape& shape_after_run(const Stage& stage, const Frame& frame, BufferId buffer) {
-  const Shape& shape = frame.run_sized_shapes.at(run_sized_index(stage, buffer));
-  if (!ir::is_concrete(shape)) fail(ErrorCode::Internal, "a kernel did not allocate its output");
-  return shape;
+std::byte* Stage::reserve_arena(Frame& frame, bool on_device) const {
+  const Arena& arena = arenas_[on_device ? 1 : 0];
+  if (!on_device && !frame.callers_arena.empty()) {
+    if (arena.bytes <= frame.callers_arena.size()) return frame.callers_arena.data();
+    fail(ErrorCode::OutOfMemory, "the supplied arena has ", frame.callers_arena.size(), " bytes, but this run needs ",
+         arena.bytes);
+  }
+  try {
+    return frame.arenas[on_device ? 1 : 0].reserve_exactly(arena.bytes, flow().environment().memory(on_device));
+  } catch (...) {
+    const Buffer& largest = flow().buffer(
+        *std::ranges::max_element(arena.buffers, {}, [this](BufferId id) { return flow().buffer(id).room; }));
+    if (largest.first_step >= std::ssize(flow().steps())) throw;
+    ir::rethrow_within(ir::text("the intermediate tensors, of which ",
+                                flow().steps()[largest.first_step]->label->describe(), " has the largest"));
+  }
+}
+
+void Stage::bind_memory(Frame& frame) {
+  if (flow().has_outgrown_arena) lay_out_arenas(true);
+  if (!frame.callers_arena.empty() && arenas_[0].bytes > frame.callers_arena.size()) lay_out_arenas(false);
+  for (const bool on_device : {false, true}) {
+    Arena& arena = arenas_[on_device ? 1 : 0];
+    if (arena.buffers.empty()) continue;
+    std::byte* base = reserve_arena(frame, on_device);
+    if (base == arena.bound_to) continue;
+    for (std::size_t i = 0; i < arena.buffers.size(); ++i) set_address(arena.buffers[i], base + arena.offsets[i]);
+    arena.bound_to = base;
+  }
+  if (frame.run_sized.size() < run_sized_.size()) frame.run_sized.resize(run_sized_.size());
+  for (Shape& shape : run_sized_shapes_) shape = {kUnknown};
+}
+
+void Stage::hand_on(Export& handed) const {
+  const View& view = flow().view(handed.view);
+  const Buffer& buffer = flow().buffer(view.buffer);
+  LiveValue& value = handed.value;
+  value.geometry = view;
+  value.version = handed.is_awaited ? value.version : buffer.version;
+  if (buffer.constant) return;
+  value.geometry.offset = 0;
+  value.address = first_element(flow(), handed.view);
+  if (buffer.kind == Buffer::Kind::RunSized) {
+    value.geometry.shape = run_sized_shapes_[std::ranges::lower_bound(run_sized_, view.buffer) - run_sized_.begin()];
+    if (!ir::is_concrete(value.geometry.shape)) fail(ErrorCode::Internal, "a kernel did not allocate its output");
+    value.geometry.strides = packed_strides(value.geometry.shape);
+  }
+  if (!handed.is_awaited) return;
+
+  const std::size_t bytes = ir::size_in_bytes(buffer.dtype, value.geometry.shape);
+  const bool is_unchanged = handed.copy.data() != nullptr && bytes == handed.copied_bytes &&
+                            (bytes == 0 || std::memcmp(handed.copy.data(), value.address, bytes) == 0);
+  if (!is_unchanged) {
+    std::copy_n(value.address, bytes, handed.copy.reserve(bytes));
+    handed.copied_bytes = bytes;
+    value.version = ++flow().environment().versions;
+  }
+  value.address = handed.copy.data();
 }
 
 }  // namespace minirt::runtime

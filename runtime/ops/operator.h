@@ -50,7 +50,7 @@ class Operator {
   virtual void infer_types(InferContext& node) const;
 
   /// Checks the inputs and sets the outputs' shapes, given the ranks of all inputs. For the optimizer dimensions may
-  /// be kUnknown; for the planner none is, and a shape that still stays open is left to the kernel.
+  /// be kUnknown; in a plan none is, and a shape that still stays open is left to the kernel.
   virtual void infer_shapes(InferContext& node) const = 0;
 
   /// May give every output in terms of other operators, and return true. The steps below are then skipped.
@@ -67,6 +67,9 @@ class Operator {
 
   /// False for an operator that must neither be folded nor merged with its like: a random or a custom one.
   virtual bool is_pure() const { return true; }
+
+  /// Whether its kernel calls PrepareContext::body().
+  virtual bool has_body() const { return false; }
 };
 
 using OperatorFactory = std::unique_ptr<Operator> (*)(const NodeSpec& spec);

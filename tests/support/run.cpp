@@ -49,6 +49,44 @@ void check_runs(const Model& model, int threads, const Tensors& inputs, const Te
   }
 }
 
+/// The same input with one axis longer, if that is more than 1: index `axis` from the front, or from the back if it is
+/// negative. Short lists of integers are left alone, since they usually steer.
+ir::Tensor lengthened(const ir::Tensor& input, int axis) {
+  const int position = axis < 0 ? input.rank() + axis : axis;
+  const bool steers = input.rank() == 1 && !ir::kFloats.contains(input.dtype());
+  if (steers || position < 0 || position >= input.rank() || input.shape()[position] < 2) return input;
+  ir::Shape shape = input.shape();
+  shape[position] *= 2;
+  ir::Tensor longer(input.dtype(), shape);
+  for (const std::size_t half : {0, 1}) {
+    std::copy_n(input.bytes(), input.size_in_bytes(), longer.bytes() + (half * input.size_in_bytes()));
+  }
+  return longer;
+}
+
+/// With every size left open, on Sessions that were selected at other shapes, as far as the graph takes those.
+void check_after_other_shapes(std::string_view graph, const Tensors& inputs, const Tensors& expected,
+                              double tolerance) {
+  INFO("after other shapes: ", std::string(graph));
+  ir::Model open = parse_model(graph);
+  for (ir::Value* input : open.graph->inputs()) {
+    if (input->type.shape && !input->initializer) std::ranges::fill(*input->type.shape, ir::kUnknown);
+  }
+  const bool on_cuda = std::getenv("MINIRT_TEST_CUDA") != nullptr;
+  const Model model = load(std::move(open), {.device = on_cuda ? Device::Cuda : Device::Cpu});
+  for (const int axis : {0, -1, -2}) {
+    Session session = or_throw(Session::create(model, {.threads = 1}));
+    std::vector<Tensor> others;
+    for (const ir::Tensor& input : inputs) others.push_back(Internals::to_public(lengthened(input, axis)));
+    if (!session.run(others) && axis != 0) continue;
+    const Tensors outputs = run(session, inputs);
+    for (std::size_t output = 0; output < outputs.size(); ++output) {
+      INFO("output ", output, " after a longer axis ", axis);
+      CHECK(difference(outputs[output], expected.at(output), tolerance) == "");
+    }
+  }
+}
+
 std::string list_steps(std::string_view graph, const ModelOptions& options, std::string PlanStep::* field) {
   const Model model = load(graph, options);
   Session session = or_throw(Session::create(model, {.threads = 1}));
@@ -111,6 +149,7 @@ void check_outputs(std::string_view graph, const Literals& inputs, const Literal
     INFO(configuration.name, ": ", std::string(graph));
     check_runs(load(graph, configuration.options), 1, parse_tensors(inputs), parse_tensors(expected), tolerance);
   }
+  check_after_other_shapes(graph, parse_tensors(inputs), parse_tensors(expected), tolerance);
 }
 
 void check_against_reference(std::string_view graph, double tolerance) {
@@ -124,6 +163,7 @@ void check_against_reference(std::string_view graph, double tolerance) {
     const Model model = load(graph, configuration.options);
     for (const int threads : {1, 3}) check_runs(model, threads, inputs, expected, tolerance);
   }
+  check_after_other_shapes(graph, inputs, expected, tolerance);
 }
 
 void check_refused(std::string_view graph, std::string_view words, const Literals& inputs) {

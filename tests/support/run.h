@@ -32,7 +32,8 @@ Tensors random_inputs(const Model& model);
 /// Empty, or how the type, the shape or the elements differ. Only floating-point elements get the tolerance.
 std::string difference(const ir::Tensor& got, const ir::Tensor& expected, double tolerance = kTolerance);
 
-/// Checks the outputs against known values on every back end, optimized and not, twice on each Session.
+/// Checks the outputs against known values on every back end, optimized and not, twice on each Session, and
+/// after a bind from other shapes.
 void check_outputs(std::string_view graph, const Literals& inputs, const Literals& expected,
                    double tolerance = kTolerance);
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <new>
 
+#include "api/internals.h"
 #include "ir/shape.h"
 #include "minirt/library.hpp"
 
@@ -22,6 +23,13 @@ static_assert(MINIRT_DTYPE_BFLOAT16 == static_cast<int>(DType::BFloat16));
 minirt_error* out_of_memory() noexcept {
   static minirt_error error{{ErrorCode::OutOfMemory, "out of memory"}};
   return &error;
+}
+
+std::span<const std::int64_t> sizes_from(std::int32_t rank, const std::int64_t* dims) {
+  if (rank < 0 || rank > ir::kMaxRank) {
+    ir::fail(ErrorCode::InvalidArgument, "the rank is ", rank, ", but must be from 0 to ", ir::kMaxRank);
+  }
+  return array_of(dims, rank, "shape");
 }
 
 }  // namespace
@@ -58,20 +66,22 @@ void copy_options(const void* given, void* options, std::size_t size) {
 }
 
 Shape shape_from(std::int32_t rank, const std::int64_t* dims) {
-  if (rank < 0 || rank > ir::kMaxRank) {
-    ir::fail(ErrorCode::InvalidArgument, "the rank is ", rank, ", but must be from 0 to ", ir::kMaxRank);
-  }
-  const std::span<const std::int64_t> sizes = array_of(dims, rank, "shape");
+  const std::span<const std::int64_t> sizes = sizes_from(rank, dims);
   return {sizes.begin(), sizes.end()};
 }
 
-Tensor borrow(const minirt_tensor* tensor) {
+runtime::Feed to_feed(const minirt_tensor* tensor) {
   if (tensor == nullptr) return {};
   if (tensor->memory != MINIRT_MEMORY_HOST && tensor->memory != MINIRT_MEMORY_DEVICE) {
     ir::fail(ErrorCode::InvalidArgument, "a tensor's memory is ", tensor->memory, ", which is no minirt_memory");
   }
-  return unwrap(Tensor::borrow(static_cast<DType>(tensor->dtype), shape_from(tensor->rank, tensor->shape), tensor->data,
-                               static_cast<Memory>(tensor->memory)));
+  return {borrowed_tensor(static_cast<DType>(tensor->dtype), sizes_from(tensor->rank, tensor->shape), tensor->data),
+          tensor->memory == MINIRT_MEMORY_DEVICE};
+}
+
+Tensor borrow(const minirt_tensor* tensor) {
+  const runtime::Feed feed = to_feed(tensor);
+  return feed ? Internals::to_public(feed.tensor, feed.on_device ? Memory::Device : Memory::Host) : Tensor();
 }
 
 minirt_tensor describe(const Tensor& tensor) {

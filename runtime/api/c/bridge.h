@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/feed.h"
 #include "ir/failure.h"
 #include "ir/function_ref.h"
 #include "minirt/minirt.h"
@@ -61,6 +62,7 @@ Options options_from(const Options* given) {
 Shape shape_from(std::int32_t rank, const std::int64_t* dims);
 /// Refers to the caller's elements. Null gives no tensor.
 Tensor borrow(const minirt_tensor* tensor);
+runtime::Feed to_feed(const minirt_tensor* tensor);
 /// It points into `tensor`.
 minirt_tensor describe(const Tensor& tensor);
 

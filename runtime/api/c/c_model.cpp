@@ -80,7 +80,9 @@ minirt_tensor_info describe_info(const TensorInfo& info, std::vector<const char*
           .rank = info.shape ? static_cast<std::int32_t>(info.shape->size()) : MINIRT_RANK_UNKNOWN,
           .shape = info.shape ? info.shape->data() : nullptr,
           .dimension_names = names.data(),
-          .has_default = info.has_default ? 1 : 0};
+          .has_default = info.has_default ? 1 : 0,
+          .is_sequence = info.is_sequence ? 1 : 0,
+          .is_optional = info.is_optional ? 1 : 0};
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 
 #include "api/libraries/attribute_table.h"
 #include "api/libraries/plugin_call.h"
-#include "compile/environment.h"
 #include "ir/graph.h"
 #include "ops/registry.h"
 #include "ops/tensor/common.h"
@@ -201,7 +200,7 @@ class CustomOperator final : public Operator {
   }
 
   void prepare(PrepareContext& node) const override {
-    const bool on_device = suits_device(node) && node.environment().accelerator != nullptr;
+    const bool on_device = node.is_on_device();
     const auto call = std::make_shared<KernelCall>(opset_, node, table_->value_inputs, on_device);
     invoke(table_->prepare, *call);
     call->end_planning();

@@ -29,14 +29,17 @@ void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
   graph.remove_unused();
 }
 
-void require_plain_tensor(std::string_view role, const ir::Value& value, const ir::ValueType& type) {
-  if (type.kind == ir::ValueKind::Tensor && (type.dtype == DType::Undefined || dtype_size(type.dtype) != 0)) return;
+void require_computable(std::string_view role, const ir::Value& value, const ir::ValueType& type) {
+  if (type.kind != ir::ValueKind::Other && (type.dtype == DType::Undefined || dtype_size(type.dtype) != 0)) return;
   fail(ErrorCode::Unsupported, role, " '", value.name, "' is of type ", ir::describe(type), ", which is not supported");
 }
 
 TensorInfo describe(const ir::Value& value) {
   TensorInfo info{value.name, value.type.dtype};
-  if (info.dtype == DType::Undefined && value.declared) info.dtype = value.declared->type.dtype;
+  const ir::ValueType& type = info.dtype == DType::Undefined && value.declared ? value.declared->type : value.type;
+  info.dtype = type.dtype;
+  info.is_sequence = type.kind == ir::ValueKind::Sequence || type.kind == ir::ValueKind::OptionalSequence;
+  info.is_optional = type.kind == ir::ValueKind::OptionalTensor || type.kind == ir::ValueKind::OptionalSequence;
   if (!value.type.shape) return info;
   info.shape.emplace(value.type.shape->begin(), value.type.shape->end());
   const bool named = value.declared && value.declared->dimension_names.size() == info.shape->size();
@@ -52,7 +55,7 @@ TensorInfo describe(const ir::Value& value) {
 void adapt_interface(ir::Graph& graph, const ModelOptions& options) {
   for (const NamedShape& wanted : options.input_shapes) set_input_shape(graph, wanted);
   if (!options.outputs.empty()) select_outputs(graph, options.outputs);
-  for (const ir::Value* input : graph.inputs()) require_plain_tensor("input", *input, input->type);
+  for (const ir::Value* input : graph.inputs()) require_computable("input", *input, input->type);
 }
 
 std::vector<TensorInfo> describe_inputs(const ir::Graph& graph) {
@@ -67,7 +70,7 @@ std::vector<TensorInfo> describe_inputs(const ir::Graph& graph) {
 std::vector<TensorInfo> describe_outputs(const ir::Graph& graph) {
   std::vector<TensorInfo> infos;
   for (const ir::Value* output : graph.outputs()) {
-    require_plain_tensor("output", *output, output->type);
+    require_computable("output", *output, output->type);
     infos.push_back(describe(*output));
   }
   return infos;
@@ -90,6 +93,12 @@ void check_input(const TensorInfo& input, const ir::Tensor& tensor) {
   if (type_fits && (!wanted.shape || ir::may_equal(*wanted.shape, tensor.shape()))) return;
   fail(ErrorCode::InvalidArgument, "input '", input.name, "' must be ", ir::describe(wanted, input.dimension_names),
        ", but is ", tensor.dtype(), tensor.shape());
+}
+
+void check_element(const TensorInfo& input, const minirt::Tensor& tensor) {
+  if (tensor.dtype() == input.dtype && tensor.memory() == Memory::Host) return;
+  fail(ErrorCode::InvalidArgument, "the tensors of input '", input.name, "' must be ", input.dtype,
+       " and in host memory, but one is ", tensor.dtype(), tensor.memory() == Memory::Host ? "" : " on the device");
 }
 
 }  // namespace minirt::runtime

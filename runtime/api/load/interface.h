@@ -21,5 +21,7 @@ std::size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name
 
 /// Fails with InvalidArgument unless `tensor` can be fed to `input`.
 void check_input(const TensorInfo& input, const ir::Tensor& tensor);
+/// The same for one of a sequence's tensors.
+void check_element(const TensorInfo& input, const minirt::Tensor& tensor);
 
 }  // namespace minirt::runtime

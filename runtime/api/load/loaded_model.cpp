@@ -59,6 +59,10 @@ LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, st
   log(LogLevel::Info, ir::text("loaded ", nodes_as_written, " nodes, which run as ", model.graph->nodes().size()));
 }
 
+const Tensor& LoadedModel::default_of(const std::string& input) const {
+  return *(*std::ranges::find(as_written_->graph->inputs(), input, &ir::Value::name))->initializer;
+}
+
 const Program& LoadedModel::program(const std::vector<bool>& fed) const {
   const std::lock_guard lock(mutex_);
   auto found = programs_.find(fed);

@@ -35,6 +35,9 @@ class LoadedModel {
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
   const std::vector<TensorInfo>& outputs() const { return outputs_; }
 
+  /// Of an input that has one.
+  const Tensor& default_of(const std::string& input) const;
+
   /// The program that takes exactly the inputs marked in `fed`, which include all that have no default. Defaults
   /// are folded like any other weight, so feeding one needs another program, which is built on first use.
   const Program& program(const std::vector<bool>& fed) const;

@@ -14,6 +14,7 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(const CudaDeviceInfo& device, DType float_type) : device_(device), float_type_(float_type) {}
 
+  bool supports(Problem problem) const override { return problem == Problem::Floats || problem == Problem::Copies; }
   DType float_type() const override { return float_type_; }
 
   void copy(PrepareContext& plan, const Operand& x, const Operand& y) const override;
@@ -40,8 +41,8 @@ class CudaBackend final : public Backend {
   /// Emits a kernel that calls `launch(run, stream)`, and checks what that returns.
   template <typename Launch>
   void emit(PrepareContext& plan, KernelInfo info, Launch launch) const {
-    info.name += "_cuda";
-    plan.emit(std::move(info), [overlap = device_.overlaps_kernels, launch = std::move(launch)](RunContext& run) {
+    info.name = short_text(info.name, "_cuda");
+    plan.emit(info, [overlap = device_.overlaps_kernels, launch = std::move(launch)](RunContext& run) {
       check_cuda(launch(run, kernels::cuda::Stream{static_cast<cudaStream_t>(run.stream()), overlap}),
                  "launching a CUDA kernel");
     });

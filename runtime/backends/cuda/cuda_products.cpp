@@ -26,8 +26,9 @@ struct ProductOperands {
   void add_workspace(PrepareContext& plan, const cuda::Workspace& workspace) {
     if (workspace.arrivals == 0) return;
     partial_sums = plan.temporary(DType::Float32, {workspace.partial_sums});
-    const int64_t zero = 0;
-    arrivals = plan.literal(Tensor::from_integers(DType::UInt32, {workspace.arrivals}, {&zero, 1}));
+    const std::span zeros = plan.kept().table<std::uint32_t>(workspace.arrivals);
+    std::ranges::fill(zeros, 0);
+    arrivals = plan.literal(Tensor::over(DType::UInt32, {workspace.arrivals}, zeros.data()));
   }
 
   cuda::ProductTensors tensors(const RunContext& run) const {
@@ -142,7 +143,7 @@ Operand CudaBackend::right_matrix(PrepareContext& plan, const MatMulProblem& pro
   const int depth_axis = b.rank() - 2;
   const Shape shape = packed_shape(b, dtype);
   if (b.constant) {
-    const Packing packing{ir::text("cuda_columns_", dtype), dtype, ir::element_count(shape), true};
+    const Packing packing{short_text("cuda_columns_", dtype), dtype, ir::element_count(shape), true};
     const auto fill = [b, dtype](const std::byte* source, std::byte* packed, ThreadPool& /*threads*/) {
       pack_right_matrix(b, dtype, reinterpret_cast<const float*>(source), packed);
     };

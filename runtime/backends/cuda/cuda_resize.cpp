@@ -1,6 +1,5 @@
 // Turns the axes of a ResizeProblem into the kernel's table of taps.
 #include <algorithm>
-#include <cstring>
 
 #include "backends/cuda/cuda_backend.h"
 #include "cuda/resize.h"
@@ -10,10 +9,10 @@ namespace {
 
 namespace cuda = kernels::cuda;
 
-void append_taps(const ResizeAxis& axis, std::vector<cuda::ResizeTap>& table) {
+void write_taps(const ResizeAxis& axis, cuda::ResizeTap* table) {
   for (std::size_t i = 0; i < axis.index.size(); ++i) {
     const bool outside = !axis.outside.empty() && axis.outside[i / axis.taps] != 0;
-    table.push_back({outside ? -1 : axis.index[i], axis.taps == 1 ? 1 : axis.weight[i]});
+    table[i] = {outside ? -1 : axis.index[i], axis.taps == 1 ? 1 : axis.weight[i]};
   }
 }
 
@@ -23,35 +22,37 @@ void CudaBackend::resize(PrepareContext& plan, const ResizeProblem& problem) con
   ResizeProblem rest = problem;
   while (rest.axes.size() > cuda::kMaxResampledAxes) {
     ResizeProblem first = rest;
-    first.axes.resize(cuda::kMaxResampledAxes);
+    first.axes = rest.axes.first(cuda::kMaxResampledAxes);
     Shape shape = rest.x.shape;
     for (const ResizeAxis& axis : first.axes) shape[axis.axis] = rest.y.shape[axis.axis];
     first.y = plan.temporary(DType::Float32, shape);
     first.y.strides = packed_strides(shape, problem.order);
     resample(plan, first);
     rest.x = first.y;
-    rest.axes.erase(rest.axes.begin(), rest.axes.begin() + cuda::kMaxResampledAxes);
+    rest.axes = rest.axes.subspan(cuda::kMaxResampledAxes);
   }
   resample(plan, rest);
 }
 
 void CudaBackend::resample(PrepareContext& plan, const ResizeProblem& problem) const {
   cuda::ResizeParams params{.extrapolation = problem.extrapolation};
-  std::vector<cuda::ResizeTap> taps;
+  int64_t count = 0;
+  for (const ResizeAxis& axis : problem.axes) count += std::ssize(axis.index);
+  require_addressable({problem.x, problem.y});
+  require_addressable(static_cast<double>(count));
+  const std::span taps = plan.kept().table<cuda::ResizeTap>(count);
+  int64_t next = 0;
   for (const int64_t axis : problem.order) {
     cuda::ResizeParams::Axis& entry = params.axes.emplace_back();
     entry = {problem.y.shape[axis], problem.x.strides[axis], problem.y.strides[axis]};
     const auto resampled = std::ranges::find(problem.axes, axis, &ResizeAxis::axis);
     if (resampled == problem.axes.end()) continue;
     entry.taps = resampled->taps;
-    entry.first_tap = static_cast<int64_t>(taps.size());
-    append_taps(*resampled, taps);
+    entry.first_tap = next;
+    write_taps(*resampled, taps.data() + next);
+    next += std::ssize(resampled->index);
   }
-  require_addressable({problem.x, problem.y});
-  require_addressable(static_cast<double>(taps.size()));
-
-  Tensor bytes(DType::UInt8, {static_cast<int64_t>(taps.size() * sizeof(cuda::ResizeTap))});
-  std::memcpy(bytes.bytes(), taps.data(), bytes.size_in_bytes());
+  const Tensor bytes = Tensor::over(DType::UInt8, {static_cast<int64_t>(taps.size_bytes())}, taps.data());
   emit(plan, {"resize"},
        [params, table = plan.literal(bytes), x = problem.x, y = problem.y](RunContext& run, cuda::Stream stream) {
          return cuda::resize(params, reinterpret_cast<const cuda::ResizeTap*>(run.bytes(table)), on_device(run, x),

@@ -48,7 +48,7 @@ class DnnlBackend final : public Backend {
  public:
   explicit DnnlBackend(std::unique_ptr<Backend> builtin) : builtin_(std::move(builtin)) {}
 
-  std::string_view instruction_set() const override { return builtin_->instruction_set(); }
+  const IntegerBackend& integer() const override { return builtin_->integer(); }
 
   void conv(PrepareContext& plan, const kernels::ConvParams& params, const ConvOperands& operands) const override {
     const kernels::Window& window = params.window;
@@ -166,7 +166,7 @@ class DnnlBackend final : public Backend {
                              .residual = without_gaps(plan, given.residual),
                              .y = is_dense(given.y) ? given.y : plan.temporary(DType::Float32, given.y.shape)};
     const Operand scratch = plan.temporary(DType::UInt8, {traits.scratch_bytes});
-    plan.emit({ir::text(info.name, "_dnnl_", traits.name), info.flops, Denormals::Flush},
+    plan.emit({short_text(info.name, "_dnnl_", traits.name), info.flops, Denormals::Flush},
               [=](RunContext& run) { primitive->run(addresses(run, dense), run.bytes(scratch)); });
 
     for (const onednn::PostOp& step : std::span(product.post_ops).subspan(traits.fused_post_ops)) {

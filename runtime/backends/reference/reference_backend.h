@@ -2,11 +2,14 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/integer_backend.h"
 
 namespace minirt::runtime {
 
 class ReferenceBackend : public Backend {
  public:
+  const IntegerBackend& integer() const override { return host_integer_backend({}); }
+
   void copy(PrepareContext& plan, const Operand& x, const Operand& y) const override;
   void unary(PrepareContext& plan, const kernels::Unary& function, const Operand& x, const Operand& y) const override;
   void binary(PrepareContext& plan, kernels::BinaryOp op, const Operand& a, const Operand& b, const Operand& y,

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <vector>
 
 #include "backends/compound.h"
 #include "backends/products.h"
@@ -17,7 +19,7 @@ using kernels::WindowAxis;
 /// The floats that one core's second-level cache holds. Arm systems seldom tell.
 int64_t cached_floats() {
   constexpr int64_t kUsualBytes = int64_t{512} * 1024;
-  const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  static const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
   return (bytes > 0 ? bytes : kUsualBytes) / int64_t{sizeof(float)};
 }
 
@@ -36,21 +38,20 @@ int64_t output_line_floats(const kernels::ConvParams& params) {
   return params.window.width.output * params.window.output_pixel_stride;
 }
 
-/// For each layer, the most lines that it must have ready for `lines` lines of the last.
-std::vector<int64_t> band_heights(std::span<const ChainedConv> layers, int64_t lines) {
-  std::vector<int64_t> heights(layers.size());
-  for (std::size_t index = layers.size(); index-- > 0;) {
+/// The most lines that a layer must have ready for `lines` lines of the last.
+int64_t band_height(std::span<const ChainedConv> layers, std::size_t layer, int64_t lines) {
+  for (std::size_t index = layers.size() - 1; index > layer; --index) {
     const WindowAxis& height = layers[index].params.window.height;
-    heights[index] = std::min(lines, height.output);
-    lines = lines_read(height, heights[index]);
+    lines = lines_read(height, std::min(lines, height.output));
   }
-  return heights;
+  return std::min(lines, layers[layer].params.window.height.output);
 }
 
 int64_t floats_between(std::span<const ChainedConv> layers, int64_t lines) {
-  const std::vector<int64_t> heights = band_heights(layers, lines);
   int64_t floats = 0;
-  for (std::size_t i = 0; i + 1 < layers.size(); ++i) floats += heights[i] * output_line_floats(layers[i].params);
+  for (std::size_t i = 0; i + 1 < layers.size(); ++i) {
+    floats += band_height(layers, i, lines) * output_line_floats(layers[i].params);
+  }
   return floats;
 }
 
@@ -72,17 +73,20 @@ int64_t choose_band(std::span<const ChainedConv> layers, int threads) {
 
 class BandedChain {
  public:
-  BandedChain(PrepareContext& plan, const kernels::InstructionSet& isa, std::span<const ChainedConv> layers,
-              int64_t band_lines)
-      : kernels_(&isa.matrix), held_(plan.thread_count() * layers.size()) {
-    const std::vector<int64_t> heights = band_heights(layers, band_lines);
+  void bind(PrepareContext& plan, const kernels::InstructionSet& isa, std::span<const ChainedConv> layers,
+            int64_t band_lines) {
+    kernels_ = &isa.matrix;
+    layers_.clear();
+    held_.resize(plan.thread_count() * layers.size());
+    scratch_size_ = 0;
+    cycles_ = 0;
     int64_t kernel_scratch = 0;
     for (const ChainedConv& conv : layers) {
       Layer layer{conv, isa.matrix.choose_conv_method(conv.params), scratch_size_};
       const kernels::ProductPlan whole = isa.matrix.plan_conv(layer.method, conv.params, 1);
       layer.operands.weight = pack_weights(plan, whole, isa.name, conv.operands.weight, false);
       cycles_ += whole.tasks.cycles * static_cast<double>(whole.tasks.count);
-      const int64_t height = heights[layers_.size()];
+      const int64_t height = band_height(layers, layers_.size(), band_lines);
       for (int64_t lines = 1; lines <= height; ++lines) {
         const Lines inputs{0, lines_read(conv.params.window.height, lines)};
         for (const int64_t padding : {0, 1}) {
@@ -186,7 +190,7 @@ class BandedChain {
     return memory;
   }
 
-  const kernels::MatrixKernels* kernels_;
+  const kernels::MatrixKernels* kernels_ = nullptr;
   std::vector<Layer> layers_;
   /// [thread][layer]
   std::vector<Held> held_;
@@ -204,7 +208,9 @@ void SimdBackend::conv_chain(PrepareContext& plan, std::span<const ChainedConv> 
   if (band_lines == 0) return Backend::conv_chain(plan, layers);
   double flops = 0;
   for (const ChainedConv& layer : layers) flops += conv_flops(layer.params);
-  plan.emit({kernel_name("conv_chain"), flops, Denormals::Flush}, BandedChain(plan, isa_, layers, band_lines));
+  auto& chain = plan.kept().reuse<BandedChain>();
+  chain.bind(plan, isa_, layers, band_lines);
+  plan.emit({kernel_name("conv_chain"), flops, Denormals::Flush}, std::ref(chain));
 }
 
 }  // namespace minirt::runtime

@@ -61,8 +61,8 @@ std::optional<TransposingCopy> as_transposition(LoopNest loops) {
       splits_rows};
 }
 
-Kernel transposing_kernel(const kernels::VectorKernels& vector, const TransposingCopy& copy, const Operand& x,
-                          const Operand& y) {
+auto transposing_kernel(const kernels::VectorKernels& vector, const TransposingCopy& copy, const Operand& x,
+                        const Operand& y) {
   return [&vector, copy, x, y](RunContext& run) {
     const auto* source = reinterpret_cast<const float*>(run.bytes(x));
     auto* target = reinterpret_cast<float*>(run.bytes(y));
@@ -82,8 +82,7 @@ Kernel transposing_kernel(const kernels::VectorKernels& vector, const Transposin
 /// Rough cycles for each element.
 constexpr double kStreamingCost = 0.3;
 
-Kernel widening_kernel(const kernels::VectorKernels& vector, const LoopNest& loops, const Operand& x,
-                       const Operand& y) {
+auto widening_kernel(const kernels::VectorKernels& vector, const LoopNest& loops, const Operand& x, const Operand& y) {
   return [&vector, loops, x, y](RunContext& run) {
     const auto* source = reinterpret_cast<const std::uint8_t*>(run.bytes(x));
     auto* target = run.data<float>(y);

@@ -13,28 +13,35 @@ namespace {
 /// A few of these fit the first-level cache.
 constexpr int64_t kTileFloats = 1024;
 
-/// The values as matrices of one shape, if there is one in which every row is contiguous or repeats one element.
-std::optional<std::vector<Operand>> as_matrices(const std::vector<Operand>& values, int row_axes) {
+/// An intermediate result has no buffer, and lies at its offset in a thread's scratch memory.
+struct Matrix : Address {
+  int64_t row_stride = 0;
+  int64_t step = 1;
+};
+
+/// Sees the values as matrices of one shape, whose rows are the first `row_axes` axes in memory. False unless every row
+/// is contiguous or repeats one element.
+bool view_as_matrices(std::span<const Operand> values, int row_axes, std::span<Matrix> matrices, Shape& shape) {
   const Operand& y = values.front();
   const AxisOrder order = memory_order(y.shape, y.strides);
-  const int64_t rows = ir::element_count(y.shape.permuted(order).slice(0, row_axes));
-  const Shape shape{rows, y.size() / rows};
-  std::vector<Operand> matrices = values;
-  for (Operand& matrix : matrices) {
-    if (!matrix) continue;
-    matrix = matrix.permuted(order);
-    const std::optional<Strides> strides = reshaped_strides(matrix.shape, matrix.strides, shape);
-    if (!strides || (shape[1] > 1 && (*strides)[1] != 0 && (*strides)[1] != 1)) return std::nullopt;
-    matrix.shape = shape;
-    matrix.strides = {(*strides)[0], shape[1] > 1 ? (*strides)[1] : 1};
+  const Shape ordered = y.shape.permuted(order);
+  const int64_t rows = ir::element_count(ordered.slice(0, row_axes));
+  shape = {rows, y.size() / rows};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    matrices[i] = {values[i]};
+    if (!values[i]) continue;
+    const std::optional<Strides> strides = reshaped_strides(ordered, values[i].strides.permuted(order), shape);
+    if (!strides || (shape[1] > 1 && (*strides)[1] != 0 && (*strides)[1] != 1)) return false;
+    matrices[i].row_stride = (*strides)[0];
+    matrices[i].step = shape[1] > 1 ? (*strides)[1] : 1;
   }
-  return matrices;
+  return true;
 }
 
 /// The kernels need an operand that moves along the row.
-bool suits_kernels(const FormulaProblem& problem) {
-  const auto moves = [&](int value) { return !problem.values[value] || problem.values[value].strides[1] == 1; };
-  return std::ranges::all_of(problem.steps,
+bool suits_kernels(std::span<const Matrix> values, std::span<const FormulaStep> steps) {
+  const auto moves = [&](int value) { return values[value].step == 1; };
+  return std::ranges::all_of(steps,
                              [&](const FormulaStep& step) { return moves(step.a) || (step.op && moves(step.b)); });
 }
 
@@ -45,19 +52,17 @@ struct Tile {
   int64_t columns;
 };
 
-/// An intermediate result lies at its offset in `scratch`.
-void evaluate(const kernels::VectorKernels& vector, const FormulaProblem& problem, const RunContext& run,
-              const Tile& tile, float* scratch) {
-  for (const FormulaStep& step : problem.steps) {
+void evaluate(const kernels::VectorKernels& vector, std::span<const Matrix> values, std::span<const FormulaStep> steps,
+              const RunContext& run, const Tile& tile, float* scratch) {
+  for (const FormulaStep& step : steps) {
     kernels::Block block{tile.rows, tile.columns};
     float* first[3];
     for (int operand = 0; const int index : {step.result, step.a, step.b}) {
-      const Operand& value = problem.values[index];
-      block.row_stride[operand] = value ? value.strides[0] : tile.columns;
-      block.step[operand] = value ? value.strides[1] : 1;
-      first[operand++] = value
-                             ? run.data<float>(value) + (tile.row * value.strides[0]) + (tile.column * value.strides[1])
-                             : scratch + value.offset;
+      const Matrix& value = values[index];
+      block.row_stride[operand] = value ? value.row_stride : tile.columns;
+      block.step[operand] = value.step;
+      first[operand++] = value ? run.data<float>(value) + (tile.row * value.row_stride) + (tile.column * value.step)
+                               : scratch + value.offset;
     }
     if (step.op) {
       vector.binary(*step.op, step.function, block, first[1], first[2], first[0]);
@@ -71,30 +76,32 @@ void evaluate(const kernels::VectorKernels& vector, const FormulaProblem& proble
 }  // namespace
 
 void SimdBackend::formula(PrepareContext& plan, const FormulaProblem& problem) const {
-  std::optional<std::vector<Operand>> matrices;
-  for (int row_axes = 0; !matrices && row_axes < problem.values.front().rank(); ++row_axes) {
-    matrices = as_matrices(problem.values, row_axes);
+  const std::span values = plan.kept().table<Matrix>(std::ssize(problem.values));
+  const std::span steps = problem.steps;
+  Shape shape;
+  bool has_rows = false;
+  for (int row_axes = 0; !has_rows && row_axes < problem.values.front().rank(); ++row_axes) {
+    has_rows = view_as_matrices(problem.values, row_axes, values, shape);
   }
-  FormulaProblem flat{matrices.value_or(std::vector<Operand>{}), problem.steps};
-  if (!matrices || !suits_kernels(flat)) return Backend::formula(plan, problem);
+  if (!has_rows || !suits_kernels(values, steps)) return Backend::formula(plan, problem);
 
-  const int64_t rows = flat.values.front().shape[0];
-  const int64_t columns = flat.values.front().shape[1];
+  const int64_t rows = shape[0];
+  const int64_t columns = shape[1];
   const int64_t tile_rows = std::max<int64_t>(kTileFloats / columns, 1);
   const int64_t across = (columns + kTileFloats - 1) / kTileFloats;
   const int64_t tiles = (rows + tile_rows - 1) / tile_rows * across;
   int64_t scratch_size = 0;
-  for (Operand& value : flat.values) {
+  for (Matrix& value : values) {
     if (!value) value.offset = std::exchange(scratch_size, scratch_size + std::min(rows * columns, kTileFloats));
   }
-  const Operand scratch = plan.temporary(DType::Float32, {plan.thread_count(), scratch_size});
+  const Address scratch = plan.temporary(DType::Float32, {plan.thread_count(), scratch_size});
   plan.emit({kernel_name("formula")}, [=, &vector = isa_.vector](RunContext& run) {
-    const double cycles = 0.3 * static_cast<double>(kTileFloats * std::ssize(flat.steps));
+    const double cycles = 0.3 * static_cast<double>(kTileFloats * std::ssize(steps));
     run.threads().parallel_for(tiles, cycles, [&](int64_t first, int64_t last, int thread) {
       for (int64_t index = first; index < last; ++index) {
         const int64_t row = index / across * tile_rows;
         const int64_t column = index % across * kTileFloats;
-        evaluate(vector, flat, run,
+        evaluate(vector, values, steps, run,
                  {row, column, std::min(tile_rows, rows - row), std::min(kTileFloats, columns - column)},
                  run.data<float>(scratch) + (thread * scratch_size));
       }

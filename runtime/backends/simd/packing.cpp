@@ -11,8 +11,8 @@ Operand pack_weights(PrepareContext& plan, const kernels::ProductPlan& product, 
   if (source.size() == 0) return {};
   if (product.pack == nullptr) return source;
   const int64_t count = is_batch ? matrix_count(source) : 1;
-  const Packing packing{.format = ir::text(product.format, "/", isa, "/", product.params.groups, "/",
-                                           std::bit_cast<int32_t>(product.alpha)),
+  const Packing packing{.format = short_text(product.format, "/", isa, "/", product.params.groups, "/",
+                                             std::bit_cast<int32_t>(product.alpha)),
                         .size = ir::checked_multiply(count, product.packed_size),
                         .serves_every_shape = !product.format_depends_on_shape};
   return plan.pack(source, packing, [=](const std::byte* bytes, std::byte* packed, ThreadPool& threads) {

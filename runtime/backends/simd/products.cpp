@@ -28,7 +28,7 @@ void emit_conv(PrepareContext& plan, const kernels::InstructionSet& isa, kernels
                const kernels::ConvParams& params, ConvOperands operands, double flops) {
   const ProductPlan product = isa.matrix.plan_conv(method, params, plan.thread_count());
   operands.weight = pack_weights(plan, product, isa.name, operands.weight, false);
-  emit_products(plan, {ir::text("conv_", product.name, "_", isa.name), flops}, product, operands);
+  emit_products(plan, {short_text("conv_", product.name, "_", isa.name), flops}, product, operands);
 }
 
 // Gives each output channel an input channel of its own, which makes the convolution plainly depthwise.
@@ -62,7 +62,7 @@ void SimdBackend::matmul(PrepareContext& plan, const MatMulProblem& problem) con
   const ProductPlan product = isa_.matrix.plan_matmul(batch.params(), problem.b.constant, threads_each);
   const Operand weights = pack_weights(plan, product, isa_.name, distinct_matrices(problem.b), true);
   if (product.pack != nullptr || !weights) batch.use_packed_weights(product.packed_size);
-  emit_products(plan, {kernel_name(ir::text("matmul_", product.name)), batch.flops()}, product,
+  emit_products(plan, {short_text("matmul_", product.name, "_", isa_.name), batch.flops()}, product,
                 {problem.a, weights, problem.bias, problem.residual, problem.y}, batch);
 }
 

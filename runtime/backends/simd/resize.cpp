@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <memory>
 #include <optional>
 
 #include "backends/simd/simd_backend.h"
@@ -14,14 +13,13 @@ namespace {
 /// Pixels of at most this many channels would leave most lanes idle.
 constexpr int64_t kNarrowPixel = 4;
 
-/// What a kernels::ImageResize points to. An axis that is not resampled is one of length 1.
-struct Tables {
-  ResizeAxis vertical{.index = {0}, .weight = {1}};
-  ResizeAxis horizontal = vertical;
-  std::vector<std::int32_t> lane_sources;
-  std::vector<float> lane_weights;
-  std::vector<std::int32_t> lane_windows;
-};
+/// An axis that is not resampled is one of length 1.
+ResizeAxis untouched_axis(KeptObjects& memory) {
+  const ResizeAxis axis{.index = memory.table<std::int32_t>(1), .weight = memory.table<float>(1)};
+  axis.index[0] = 0;
+  axis.weight[0] = 1;
+  return axis;
+}
 
 int64_t count_outputs(const ResizeAxis& axis) { return static_cast<int64_t>(axis.index.size()) / axis.taps; }
 
@@ -37,12 +35,19 @@ bool reads_adjacent_rows(const ResizeAxis& axis) {
   return true;
 }
 
+template <typename T>
+T* zeros(PrepareContext& plan, int64_t count) {
+  const std::span<T> table = plan.kept().table<T>(count);
+  std::ranges::fill(table, T{0});
+  return table.data();
+}
+
 /// `x` and `y` are [images][rows][pixels][channels].
-Kernel image_kernel(PrepareContext& plan, const kernels::VectorKernels& vector, const std::shared_ptr<Tables>& tables,
-                    const Operand& x, const Operand& y) {
+auto image_kernel(PrepareContext& plan, const kernels::VectorKernels& vector, const ResizeAxis& vertical,
+                  const ResizeAxis& horizontal, const Operand& x, const Operand& y) {
   const int64_t channels = y.shape[3];
-  kernels::ImageResize params{table_of(tables->vertical),
-                              table_of(tables->horizontal),
+  kernels::ImageResize params{table_of(vertical),
+                              table_of(horizontal),
                               channels,
                               {x.strides[0], x.strides[1], x.strides[2]},
                               {y.strides[0], y.strides[1], y.strides[2]}};
@@ -51,17 +56,15 @@ Kernel image_kernel(PrepareContext& plan, const kernels::VectorKernels& vector, 
   const int64_t outputs = y.shape[2] * channels;
   Operand scratch;
   if (channels <= kNarrowPixel && is_dense(x) && is_dense(y) && inputs <= std::numeric_limits<std::int32_t>::max() &&
-      params.vertical.taps <= kernels::kMaxKeptRows && reads_adjacent_rows(tables->vertical)) {
+      params.vertical.taps <= kernels::kMaxKeptRows && reads_adjacent_rows(vertical)) {
     const int64_t entries = (outputs + vector.lanes - 1) / vector.lanes * params.horizontal.taps;
-    tables->lane_sources.resize(entries * vector.lanes);
-    tables->lane_weights.resize(entries * vector.lanes);
-    tables->lane_windows.resize(entries);
-    params.lanes = {inputs, tables->lane_sources.data(), tables->lane_weights.data(), tables->lane_windows.data()};
+    params.lanes = {inputs, zeros<std::int32_t>(plan, entries * vector.lanes),
+                    zeros<float>(plan, entries * vector.lanes), zeros<std::int32_t>(plan, entries)};
     vector.fill_lane_table(params);
     scratch = plan.temporary(DType::Float32, {plan.thread_count(), params.vertical.taps * (outputs + vector.lanes)});
   }
   const double cost = 20 + (0.15 * outputs * (params.vertical.taps + params.horizontal.taps));
-  return [=, kernel = vector.resize, owner = tables](RunContext& run) {
+  return [=, kernel = vector.resize](RunContext& run) {
     run.threads().parallel_for(y.shape[0] * y.shape[1], cost, [&](int64_t begin, int64_t end, int thread) {
       float* rows = scratch ? run.data<float>(scratch) + (thread * scratch.shape[1]) : nullptr;
       kernel(params, run.data<float>(x), run.data<float>(y), rows, begin, end);
@@ -96,8 +99,8 @@ struct Pass {
 using AxisTables = std::array<const ResizeAxis*, ir::kMaxRank>;
 
 /// From the innermost axes outwards.
-std::vector<Pass> plan_passes(const AxisTables& tables, const Shape& output) {
-  std::vector<Pass> passes;
+InlineVector<Pass> plan_passes(const AxisTables& tables, const Shape& output) {
+  InlineVector<Pass> passes;
   for (int last = output.rank(); last > 0; --last) {
     if (tables[last - 1] == nullptr) continue;
     const bool is_pair = last > 1 && tables[last - 2] != nullptr;
@@ -118,7 +121,7 @@ void SimdBackend::resize(PrepareContext& plan, const ResizeProblem& problem) con
   }
   Operand x = problem.x.permuted(problem.order);
   const Operand y = problem.y.permuted(problem.order);
-  const std::vector<Pass> passes = plan_passes(axes, y.shape);
+  const InlineVector<Pass> passes = plan_passes(axes, y.shape);
   if (!passes.front().suits(x)) {
     const Operand dense = plan.temporary(DType::Float32, x.shape);
     copy(plan, x, dense);
@@ -128,11 +131,11 @@ void SimdBackend::resize(PrepareContext& plan, const ResizeProblem& problem) con
     Shape shape = x.shape;
     for (int axis = pass.first; axis < pass.last; ++axis) shape[axis] = y.shape[axis];
     const Operand result = &pass == &passes.back() && pass.suits(y) ? y : plan.temporary(DType::Float32, shape);
-    const auto tables = std::make_shared<Tables>();
-    if (pass.has_height) tables->vertical = *axes[pass.first];
-    if (pass.has_width()) tables->horizontal = *axes[pass.last - 1];
-    plan.emit({kernel_name("resize")}, image_kernel(plan, isa_.vector, tables, x.reshaped(pass.image_shape(x.shape)),
-                                                    result.reshaped(pass.image_shape(shape))));
+    const ResizeAxis vertical = pass.has_height ? *axes[pass.first] : untouched_axis(plan.kept());
+    const ResizeAxis horizontal = pass.has_width() ? *axes[pass.last - 1] : untouched_axis(plan.kept());
+    plan.emit({kernel_name("resize")},
+              image_kernel(plan, isa_.vector, vertical, horizontal, x.reshaped(pass.image_shape(x.shape)),
+                           result.reshaped(pass.image_shape(shape))));
     x = result;
   }
   if (!passes.back().suits(y)) copy(plan, x, y);

@@ -1,7 +1,6 @@
 // The back end of one SIMD instruction set. What has no fast kernel falls back on the plain loops.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "backends/reference/reference_backend.h"
@@ -13,7 +12,7 @@ class SimdBackend : public ReferenceBackend {
  public:
   explicit SimdBackend(const kernels::InstructionSet& isa) : isa_(isa) {}
 
-  std::string_view instruction_set() const override { return isa_.name; }
+  const IntegerBackend& integer() const override { return host_integer_backend(isa_.name); }
 
   void copy(PrepareContext& plan, const Operand& x, const Operand& y) const override;
   void unary(PrepareContext& plan, const kernels::Unary& function, const Operand& x, const Operand& y) const override;
@@ -44,7 +43,7 @@ class SimdBackend : public ReferenceBackend {
 
  private:
   /// "conv_depthwise" becomes "conv_depthwise_avx2".
-  std::string kernel_name(std::string_view stem) const { return ir::text(stem, "_", isa_.name); }
+  ShortText kernel_name(std::string_view stem) const { return short_text(stem, "_", isa_.name); }
 
   /// Its tables last as long as the program, so kernels may keep pointers to them.
   kernels::InstructionSet isa_;

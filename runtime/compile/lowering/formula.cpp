@@ -12,9 +12,6 @@ namespace {
 
 using Kind = FormulaToken::Kind;
 
-/// Bounds the intermediate results, and the time that lowering takes.
-constexpr std::size_t kMostTokens = 32;
-
 struct Expression {
   std::vector<FormulaToken> tokens;
   std::vector<Value*> inputs;
@@ -100,7 +97,7 @@ bool fuse_elementwise(Rewriter& graph, Node& node) {
       part.inputs = {*input};
       const Node* producer = may_be_as_large(*input, node.output()) ? Rewriter::sole_producer(*input) : nullptr;
       const std::optional<Expression> inner = expression_of(graph, producer);
-      if (inner && joined.tokens.size() + inner->tokens.size() + outer->tokens.size() <= kMostTokens) {
+      if (inner && joined.tokens.size() + inner->tokens.size() + outer->tokens.size() <= kMostFormulaTokens) {
         part = *inner;
         operation += operation_of(*producer) + "+";
       }

@@ -25,6 +25,8 @@ struct FormulaToken {
   kernels::Unary function;
 };
 
+inline constexpr std::size_t kMostFormulaTokens = 32;
+
 std::vector<FormulaToken> read_formula(const Attributes& attributes);
 void write_formula(Attributes& attributes, const std::vector<FormulaToken>& tokens);
 

@@ -1,5 +1,5 @@
 // ConvChain: a depthwise convolution with its neighbours, each as in ConvFused.
-#include <algorithm>
+#include <vector>
 
 #include "backends/compound.h"
 #include "ops/compound/attributes.h"
@@ -13,14 +13,16 @@ namespace {
 class ConvChain final : public Operator {
  public:
   explicit ConvChain(const NodeSpec& spec)
-      : attributes_(read_layers(spec.attributes)), convs_(attributes_.begin(), attributes_.end()) {}
+      : attributes_(read_layers(spec.attributes)), convs_(attributes_.begin(), attributes_.end()) {
+    for (const Attributes& layer : attributes_) epilogues_.push_back(read_epilogue(layer, Form::Fused));
+  }
 
   void infer_shapes(InferContext& node) const override {
     for (int layer = 0; layer < layer_count(); ++layer) {
       node.require_same_dtype({0, kChainResidual, chain_weight(layer), chain_bias(layer)});
       node.require_shape(chain_bias(layer), {node.shape(chain_weight(layer))[0]});
     }
-    node.set_shape(0, broadcast_with_input(node, kChainResidual, geometries(node).back().output));
+    node.set_shape(0, broadcast_with_input(node, kChainResidual, output_shape(node)));
   }
 
   bool expand(Expansion& node) const override {
@@ -48,19 +50,20 @@ class ConvChain final : public Operator {
   }
 
   void prepare(PrepareContext& node) const override {
-    std::vector<ChainedConv> layers;
+    auto& layers = node.kept().reuse<std::vector<ChainedConv>>();
+    layers.clear();
     Operand x = node.input(0);
-    for (const ConvGeometry& geometry : geometries(node)) {
-      const auto layer = static_cast<int>(layers.size());
+    for (int layer = 0; layer < layer_count(); ++layer) {
+      const ConvGeometry geometry = convs_[layer].geometry(node, chain_weight(layer), x.shape);
       const bool is_last = layer + 1 == layer_count();
       const Strides without_gaps = packed_strides(geometry.output, Layout::channels_last(x.rank()).order);
-      const Operand y = is_last ? node.output(0) : Operand{.shape = geometry.output, .strides = without_gaps};
+      const Operand y = is_last ? node.output(0) : Operand{{}, geometry.output, without_gaps};
       const Operand residual = is_last ? node.input(kChainResidual) : Operand{};
       layers.push_back({{.window = make_window(geometry.axes, x, y),
                          .groups = convs_[layer].groups(),
                          .input_channels = x.shape[1],
                          .output_channels = y.shape[1],
-                         .epilogue = read_epilogue(attributes_[layer], Form::Fused),
+                         .epilogue = epilogues_[layer],
                          .residual_pixel_stride = residual ? residual.pixel_stride() : 0},
                         {x, node.input(chain_weight(layer)), node.input(chain_bias(layer)), residual, y}});
       x = y;
@@ -71,24 +74,24 @@ class ConvChain final : public Operator {
  private:
   int layer_count() const { return static_cast<int>(convs_.size()); }
 
-  std::vector<ConvGeometry> geometries(const TypeContext& node) const {
-    std::vector<ConvGeometry> all;
-    all.reserve(convs_.size());
-    for (int layer = 0; layer < layer_count(); ++layer) {
-      all.push_back(convs_[layer].geometry(node, chain_weight(layer), layer == 0 ? node.shape(0) : all.back().output));
-    }
-    return all;
+  Shape output_shape(const TypeContext& node) const {
+    Shape image = node.shape(0);
+    for (int layer = 0; layer < layer_count(); ++layer)
+      image = convs_[layer].geometry(node, chain_weight(layer), image).output;
+    return image;
   }
 
   bool fits_kernel(const TypeContext& node) const {
-    const std::vector<ConvGeometry> all = geometries(node);
-    const auto is_empty = [](const ConvGeometry& geometry) { return geometry.output.contains(0); };
-    return !node.shape(0).contains(0) && std::ranges::none_of(all, is_empty) &&
-           (!node.has_input(kChainResidual) || node.shape(kChainResidual) == all.back().output);
+    Shape image = node.shape(0);
+    for (int layer = 0; layer < layer_count() && !image.contains(0); ++layer) {
+      image = convs_[layer].geometry(node, chain_weight(layer), image).output;
+    }
+    return !image.contains(0) && (!node.has_input(kChainResidual) || node.shape(kChainResidual) == image);
   }
 
   std::vector<Attributes> attributes_;
   std::vector<ConvAttributes> convs_;
+  std::vector<kernels::Epilogue> epilogues_;
 };
 
 constexpr OperatorEntry kConvChainOps[] = {

@@ -35,30 +35,36 @@ class Formula final : public Operator {
   }
 
   void prepare(PrepareContext& node) const override {
-    FormulaProblem problem{.values = {node.output(0)}};
-    const auto add_value = [&](const Operand& value) {
-      problem.values.push_back(value);
-      return static_cast<int>(problem.values.size()) - 1;
+    auto& [values, steps] = node.kept().reuse<Lists>();
+    values.assign(1, node.output(0));
+    steps.clear();
+    const auto add_value = [&values = values](const Operand& value) {
+      values.push_back(value);
+      return static_cast<int>(values.size()) - 1;
     };
-    fold<int>(
-        [&](int input) { return add_value(node.input(input).broadcast_to(node.output_shape(0))); },
-        [&](const FormulaToken& token, int a, int b) {
-          // Each intermediate result is read once, so the next can take its place.
-          int result = problem.values[a] ? b : a;
-          if (problem.values[result]) result = add_value({});
-          const bool is_binary = token.kind == FormulaToken::Kind::Binary;
-          problem.steps.push_back({is_binary ? std::optional(token.op) : std::nullopt, token.function, a, b, result});
-          return result;
-        });
-    problem.steps.back().result = 0;
-    node.backend().formula(node, problem);
+    fold<int>([&](int input) { return add_value(node.input(input).broadcast_to(node.output_shape(0))); },
+              [&, &values = values, &steps = steps](const FormulaToken& token, int a, int b) {
+                // Each intermediate result is read once, so the next can take its place.
+                int result = values[a] ? b : a;
+                if (values[result]) result = add_value({});
+                const bool is_binary = token.kind == FormulaToken::Kind::Binary;
+                steps.push_back({is_binary ? std::optional(token.op) : std::nullopt, token.function, a, b, result});
+                return result;
+              });
+    steps.back().result = 0;
+    node.backend().formula(node, {values, steps});
   }
 
  private:
+  struct Lists {
+    std::vector<Operand> values;
+    std::vector<FormulaStep> steps;
+  };
+
   /// Evaluates the tree on values of any kind. A unary step gets its operand twice.
   template <typename T>
   T fold(FunctionRef<T(int input)> read, FunctionRef<T(const FormulaToken&, const T&, const T&)> step) const {
-    std::vector<T> stack;
+    InlineVector<T, kMostFormulaTokens / 2 + 1> stack;
     int inputs = 0;
     for (const FormulaToken& token : tokens_) {
       if (token.kind == FormulaToken::Kind::Input) {
@@ -74,9 +80,10 @@ class Formula final : public Operator {
 
   static Term apply(Expansion& node, const FormulaToken& token, Term a, Term b) {
     if (token.kind == FormulaToken::Kind::Unary) return apply_unary(node, token.function, a);
-    Attributes attributes{{"binary", static_cast<int>(token.op)}};
-    write_unary(attributes, token.function);
-    return node.apply("FusedBinary", {a, b}, attributes);
+    const auto& [op, alpha, beta] = token.function;
+    return node.apply(
+        "FusedBinary", {a, b},
+        {{"binary", static_cast<int>(token.op)}, {"op", static_cast<int>(op)}, {"alpha", alpha}, {"beta", beta}});
   }
 
   std::vector<FormulaToken> tokens_;

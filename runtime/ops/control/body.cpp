@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compile/conversion.h"
 #include "ir/graph.h"
 
 namespace minirt::runtime {
@@ -24,70 +23,61 @@ RepeatingOperator::RepeatingOperator(const NodeSpec& spec)
   }
 }
 
-void RepeatingOperator::compile_body(const ir::Node& node, const std::vector<ir::Value*>& captures,
-                                     ProgramCompiler& compiler) {
-  body_ = compiler.compile(*node.subgraph("body"), captures);
+Source::Source(const PrepareContext& node, int input) : operand(node.input(input)) {
+  if (node.has_input(input)) type = node.type(input);
 }
 
-BodyCalls::BodyCalls(const RepeatingOperator& op, const PrepareContext& node)
-    : environment_(node.environment()),
-      runner_(op.body(), environment_),
-      arguments_(op.body().inputs.size()),
-      outputs_on_device_(op.body_outputs()),
-      results_(op.body_outputs()),
-      earlier_results_(op.body_outputs()) {
-  for (int input = op.own_inputs(); input < node.input_count(); ++input) captures_.emplace_back(node, input);
-}
-
-void BodyCalls::call(const RunContext& run) {
-  stop_if_cancelled();
-  std::ranges::transform(captures_, arguments_.end() - std::ssize(captures_),
-                         [&](const Source& capture) { return capture.argument(run); });
-  results_.swap(earlier_results_);
-  runner_.run(arguments_, outputs_on_device_, [this](std::size_t output, const ValueType& type) {
-    results_[output].type = type;
-    const std::size_t bytes = ir::size_in_bytes(exchange_form(type).dtype, storage_shape(type));
-    // Both turns get their memory now, since the next run may start on the other.
-    if (earlier_results_[output].memory.data() == nullptr)
-      earlier_results_[output].memory.reserve(bytes, false, environment_);
-    return results_[output].memory.reserve(bytes, false, environment_);
-  });
-  // A container belongs to the kernel that made it, which the next call runs again.
-  for (Held& result : results_) {
-    if (result.type.kind == ValueKind::Tensor) continue;
-    result.container = read_handle(result.memory.data());
-    write_handle(result.memory.data(), result.container);
-  }
-}
-
-Argument BodyCalls::result(int index) const { return {results_[index].type, results_[index].memory.data()}; }
-
-NodeOutputs::NodeOutputs(const PrepareContext& node) {
+void BodyCalls::bind(const RepeatingOperator& op, PrepareContext& node) {
+  op_ = &op;
+  body_ = &node.body();
+  inferred_ = {};
+  inputs_.resize(node.input_count());
+  for (int i = 0; i < node.input_count(); ++i) inputs_[i] = {node, i};
+  outputs_.resize(node.output_count());
   for (int i = 0; i < node.output_count(); ++i) {
-    outputs_.push_back({node.output(i), node.has_output(i) ? node.output_type(i) : ValueType{}});
+    outputs_[i].operand = node.output(i);
+    if (node.has_output(i)) outputs_[i].type = node.output_type(i);
   }
 }
 
-void NodeOutputs::deliver(RunContext& run, int index, const Argument& result) {
-  if (!operand(index)) return;
-  auto& [output, expected, keeper] = outputs_[index];
+void BodyCalls::start(const RunContext& run) {
+  std::transform(inputs_.begin() + op_->own_inputs(), inputs_.end(), body_->arguments().begin() + op_->body_inputs(),
+                 [&](const Source& capture) { return capture.argument(run); });
+}
+
+void BodyCalls::deliver(RunContext& run, int index, const Argument& result) {
+  if (!output(index)) return;
+  auto& [operand, expected, keeper] = outputs_[index];
   const bool is_tensor = result.type.kind == ValueKind::Tensor;
   if (result.type.dtype != expected.dtype || is_tensor != (expected.kind == ValueKind::Tensor)) {
     fail(ErrorCode::InvalidModel, "its body gives ", ir::describe(result.type), " for ", ir::describe(expected));
   }
   if (is_tensor) {
-    run.allocate(output, *result.type.shape);
-    std::copy_n(result.data, ir::size_in_bytes(output.dtype, *result.type.shape), run.bytes(output));
+    run.allocate(operand, *result.type.shape);
+    copy_in_row_major_order(result, run.bytes(operand));
   } else {
     keeper = read_handle(result.data);
-    write_handle(run.bytes(output), keeper);
+    write_handle(run.bytes(operand), keeper);
   }
 }
 
-void Stack::adopt(const ValueType& item) {
+void BodyCalls::expect_results(std::span<Stack> stacks, int first) {
+  if (!stacks.empty() && inferred_.empty()) inferred_ = body_->infer_results();
+  for (Stack& stack : stacks) {
+    ValueType item = op_->body_output_type(first);
+    const std::optional<Shape>& inferred = inferred_[first++].shape;
+    if (inferred && (!item.shape || item.shape->rank() != inferred->rank())) item.shape = inferred;
+    for (int axis = 0; inferred && axis < inferred->rank(); ++axis) {
+      if ((*inferred)[axis] != kUnknown) (*item.shape)[axis] = (*inferred)[axis];
+    }
+    stack.expect(item);
+  }
+}
+
+void Stack::expect(const ValueType& item) {
   item_ = {item.dtype, item.shape.value_or(Shape{})};
   std::ranges::replace(*item_.shape, kUnknown, 0);
-  item_bytes_ = ir::size_in_bytes(item_.dtype, *item_.shape);
+  item_bytes_ = item_.dtype != DType::Undefined ? ir::size_in_bytes(item_.dtype, *item_.shape) : 0;
 }
 
 std::byte* Stack::grow() {
@@ -105,29 +95,26 @@ std::byte* Stack::grow() {
 
 void Stack::push(const Argument& item) {
   require(item.type.kind == ValueKind::Tensor, "a scan output must be a tensor");
-  if (count_ == 0) adopt(item.type);
+  if (count_ == 0) expect(item.type);
   if (item.type != item_) {
     fail(ErrorCode::InvalidModel, "a scan output changes from ", ir::describe(item_), " to ", ir::describe(item.type));
   }
-  std::copy_n(item.data, item_bytes_, grow());
+  copy_in_row_major_order(item, grow());
 }
 
-void Stack::pad_to(int64_t count, const ValueType& hint) {
-  if (count_ == 0) adopt(hint);
+void Stack::pad_to(int64_t count) {
   if (item_bytes_ == 0) count_ = std::max(count_, count);
   while (count_ < count) std::fill_n(grow(), item_bytes_, std::byte{0});
 }
 
-Argument Stack::contents(const ValueType& hint) {
-  if (count_ == 0) adopt(hint);
+Argument Stack::contents() const {
   Argument all{item_, memory_.get()};
   all.type.shape->insert(0, count_);
   return all;
 }
 
-void Stack::deliver(RunContext& run, const Operand& output, const ValueType& hint, int64_t axis, bool reversed) {
+void Stack::deliver(RunContext& run, const Operand& output, int64_t axis, bool reversed) const {
   if (!output) return;
-  if (count_ == 0) adopt(hint);
   require(item_.dtype == output.dtype, "its body gives ", item_.dtype, " for ", output.dtype);
   Shape shape = *item_.shape;
   const int position = ir::normalize_axis(axis, shape.rank() + 1);

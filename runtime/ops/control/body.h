@@ -6,8 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "execute/runner.h"
+#include "core/subroutine.h"
 #include "ops/control/sequence.h"
+
+namespace minirt::ir {
+class Graph;
+}
 
 namespace minirt::runtime {
 
@@ -15,18 +19,16 @@ namespace minirt::runtime {
 const ir::Graph& subgraph_of(const NodeSpec& spec, std::string_view attribute);
 
 /// The outputs are all sized by the run.
-class RepeatingOperator : public BodyOperator {
+class RepeatingOperator : public Operator {
  public:
   explicit RepeatingOperator(const NodeSpec& spec);
-
-  void compile_body(const ir::Node& node, const std::vector<ir::Value*>& captures, ProgramCompiler& compiler) final;
 
   void infer_shapes(InferContext& /*node*/) const final {}
   void arrange(LayoutContext& node) const override { keep_own_types(node); }
   /// The body may hold a random operator, or loop for ever.
   bool is_pure() const final { return false; }
+  bool has_body() const final { return true; }
 
-  const Program& body() const { return body_; }
   /// The node's own inputs, which its captures follow.
   int own_inputs() const { return own_inputs_; }
   int body_inputs() const { return body_inputs_; }
@@ -38,57 +40,64 @@ class RepeatingOperator : public BodyOperator {
   int own_inputs_;
   int body_inputs_;
   std::vector<ValueType> body_types_;
-  Program body_;
 };
 
 /// An input of the node, as the body can take it.
 struct Source {
-  Source(const PrepareContext& node, int input) : type(node.type(input)), operand(node.input(input)) {}
+  Source() = default;
+  Source(const PrepareContext& node, int input);
 
+  /// False for an omitted one.
+  explicit operator bool() const { return static_cast<bool>(operand); }
   Argument argument(const RunContext& run) const { return {type, run.bytes(operand)}; }
 
   ValueType type;
   Operand operand;
 };
 
-/// Runs the body for one kernel, and holds its results. Those of one call stay valid through the next, as whose
-/// arguments they can serve.
-class BodyCalls {
+/// Collects one result from each iteration, to be joined along a new axis.
+class Stack {
  public:
-  BodyCalls(const RepeatingOperator& op, const PrepareContext& node);
-
-  /// The body's own inputs, to be set before call().
-  Argument& argument(int index) { return arguments_[index]; }
-  void call(const RunContext& run);
-  /// For a loop that may make no calls.
-  void stop_if_cancelled() const { environment_.stop_if_cancelled(); }
-  Argument result(int index) const;
+  void clear() { count_ = 0; }
+  /// For a stack that stays empty: what its items would have been.
+  void expect(const ValueType& item);
+  void push(const Argument& item);
+  /// Adds items of zeros until there are `count`.
+  void pad_to(int64_t count);
+  /// The items along axis 0.
+  Argument contents() const;
+  void deliver(RunContext& run, const Operand& output, int64_t axis = 0, bool reversed = false) const;
 
  private:
-  struct Held {
-    ValueType type;
-    ReusedBlock memory;
-    Container container;
-  };
+  std::byte* grow();
 
-  Environment& environment_;
-  Runner runner_;
-  std::vector<Source> captures_;
-  std::vector<Argument> arguments_;
-  std::vector<bool> outputs_on_device_;
-  std::vector<Held> results_;
-  std::vector<Held> earlier_results_;
+  ValueType item_;
+  std::size_t item_bytes_ = 0;
+  int64_t count_ = 0;
+  ir::Block memory_;
+  std::size_t capacity_ = 0;
 };
 
-/// The outputs of the node, for one kernel.
-class NodeOutputs {
+/// A node's operands and its body, for its kernel. One lasts through all binds, and so do the plans of the body.
+class BodyCalls {
  public:
-  explicit NodeOutputs(const PrepareContext& node);
+  void bind(const RepeatingOperator& op, PrepareContext& node);
 
+  /// Gives the body its captures. Its own arguments are the caller's to set.
+  void start(const RunContext& run);
+  Subroutine& body() const { return *body_; }
+  Argument& argument(int index) const { return body_->arguments()[index]; }
+
+  /// One of the node's own inputs, which is false past the last.
+  Source& input(int index) { return index < op_->own_inputs() ? inputs_[index] : none_; }
   /// False for one that is omitted.
-  Operand operand(int index) const { return index < std::ssize(outputs_) ? outputs_[index].operand : Operand{}; }
+  Operand output(int index) const { return index < std::ssize(outputs_) ? outputs_[index].operand : Operand{}; }
   /// Gives an output a copy of `result`.
   void deliver(RunContext& run, int index, const Argument& result);
+
+  /// For a loop that made no calls, with the arguments that it would have made the first with: has each of `stacks`
+  /// expect the body's results from number `first` on.
+  void expect_results(std::span<Stack> stacks, int first);
 
  private:
   struct Output {
@@ -97,29 +106,14 @@ class NodeOutputs {
     Container container;
   };
 
+  const RepeatingOperator* op_ = nullptr;
+  Subroutine* body_ = nullptr;
+  /// Its captures too.
+  std::vector<Source> inputs_;
+  Source none_;
   std::vector<Output> outputs_;
-};
-
-/// Collects one result from each iteration, to be joined along a new axis.
-class Stack {
- public:
-  void clear() { count_ = 0; }
-  void push(const Argument& item);
-  /// Adds items of zeros until there are `count`.
-  void pad_to(int64_t count, const ValueType& hint);
-  /// The items along axis 0. `hint` stands in for their type if there are none.
-  Argument contents(const ValueType& hint);
-  void deliver(RunContext& run, const Operand& output, const ValueType& hint, int64_t axis = 0, bool reversed = false);
-
- private:
-  void adopt(const ValueType& item);
-  std::byte* grow();
-
-  ValueType item_;
-  std::size_t item_bytes_ = 0;
-  int64_t count_ = 0;
-  ir::Block memory_;
-  std::size_t capacity_ = 0;
+  /// Of the body's results, once they have been asked for since the last bind.
+  std::span<const ValueType> inferred_;
 };
 
 }  // namespace minirt::runtime

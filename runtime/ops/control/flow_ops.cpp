@@ -8,7 +8,7 @@
 namespace minirt::runtime {
 namespace {
 
-/// Only checks the node and tells the optimizer its types: the planner follows the taken branch itself.
+/// Only checks the node and tells the optimizer its types: selection follows the taken branch itself.
 class If final : public Operator {
  public:
   explicit If(const NodeSpec& spec) {
@@ -45,17 +45,24 @@ T single_value(const Argument& value, std::string_view role) {
   return *reinterpret_cast<const T*>(value.data);
 }
 
-template <typename T>
-Argument scalar_argument(const T& value) {
-  return {{kDTypeOf<T>, Shape{}}, reinterpret_cast<const std::byte*>(&value)};
+/// A single number, in as many axes as the body declares for it: converters may write a vector of one.
+ValueType single_input_type(const NodeSpec& spec, std::size_t index, DType dtype) {
+  const std::vector<ir::Value*>& inputs = subgraph_of(spec, "body").inputs();
+  const bool has_rank = index < inputs.size() && inputs[index]->declared && inputs[index]->declared->type.shape;
+  return {dtype, Shape::filled(has_rank ? inputs[index]->declared->type.shape->rank() : 0, 1)};
 }
 
 /// Inputs: the trip count, the condition, then the carried values. The body takes the iteration's number in place of
 /// the trip count, and gives the condition, the carried values, then the scan outputs.
 class Loop final : public RepeatingOperator {
  public:
-  explicit Loop(const NodeSpec& spec) : RepeatingOperator(spec), carried_(std::max(own_inputs() - 2, 0)) {
+  explicit Loop(const NodeSpec& spec)
+      : RepeatingOperator(spec),
+        carried_(std::max(own_inputs() - 2, 0)),
+        counter_type_(single_input_type(spec, 0, DType::Int64)),
+        condition_type_(single_input_type(spec, 1, DType::Bool)) {
     require(body_inputs() == 2 + carried_, "its body must take ", 2 + carried_, " inputs, but takes ", body_inputs());
+    for (int i = 0; i < carried_; ++i) require(spec.has_input(2 + i), "input ", 2 + i, " is required, but omitted");
     require(body_outputs() > std::max<int64_t>(carried_, std::ssize(spec.outputs)), "its body gives too few outputs");
   }
 
@@ -69,54 +76,48 @@ class Loop final : public RepeatingOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    node.emit({"loop"}, [state = std::make_shared<State>(*this, node)](RunContext& run) { state->run(run); });
+    auto& state = node.kept().reuse<State>();
+    state.calls.bind(*this, node);
+    state.stacks.resize(std::max(node.output_count() - carried_, 0));
+    for (int i = 0; i < carried_; ++i) node.body().carry(1 + i, 2 + i);
+    node.emit({"loop"}, [this, &state](RunContext& run) { iterate(run, state.calls, state.stacks); });
   }
 
  private:
-  class State {
-   public:
-    State(const Loop& loop, const PrepareContext& node)
-        : loop_(loop), calls_(loop, node), outputs_(node), stacks_(std::max(node.output_count() - loop.carried_, 0)) {
-      if (loop.own_inputs() > 0 && node.has_input(0)) trip_count_.emplace(node, 0);
-      if (loop.own_inputs() > 1 && node.has_input(1)) condition_.emplace(node, 1);
-      for (int i = 0; i < loop.carried_; ++i) initial_.emplace_back(node, 2 + i);
-    }
-
-    void run(RunContext& run) {
-      const int carried = loop_.carried_;
-      const int64_t trips =
-          trip_count_ ? single_value<int64_t>(trip_count_->argument(run), "the trip count") : INT64_MAX;
-      bool goes_on = !condition_ || single_value<bool>(condition_->argument(run), "the condition");
-      for (int i = 0; i < carried; ++i) calls_.argument(2 + i) = initial_[i].argument(run);
-      for (Stack& stack : stacks_) stack.clear();
-
-      for (int64_t iteration = 0; iteration < trips && goes_on; ++iteration) {
-        calls_.argument(0) = scalar_argument(iteration);
-        calls_.argument(1) = scalar_argument(goes_on);
-        calls_.call(run);
-        // The specification ignores the body's condition in a loop that has a trip count alone.
-        if (condition_ || !trip_count_) goes_on = single_value<bool>(calls_.result(0), "the body's condition");
-        for (int i = 0; i < carried; ++i) calls_.argument(2 + i) = calls_.result(1 + i);
-        for (int i = 0; i < std::ssize(stacks_); ++i) stacks_[i].push(calls_.result(1 + carried + i));
-      }
-
-      for (int i = 0; i < carried; ++i) outputs_.deliver(run, i, calls_.argument(2 + i));
-      for (int i = 0; i < std::ssize(stacks_); ++i) {
-        stacks_[i].deliver(run, outputs_.operand(carried + i), loop_.body_output_type(1 + carried + i));
-      }
-    }
-
-   private:
-    const Loop& loop_;
-    BodyCalls calls_;
-    NodeOutputs outputs_;
-    std::optional<Source> trip_count_;
-    std::optional<Source> condition_;
-    std::vector<Source> initial_;
-    std::vector<Stack> stacks_;
+  struct State {
+    BodyCalls calls;
+    std::vector<Stack> stacks;
   };
 
+  void iterate(RunContext& run, BodyCalls& calls, std::span<Stack> stacks) const {
+    const Source& trip_count = calls.input(0);
+    const Source& condition = calls.input(1);
+    const int64_t trips = trip_count ? single_value<int64_t>(trip_count.argument(run), "the trip count") : INT64_MAX;
+    bool goes_on = !condition || single_value<bool>(condition.argument(run), "the condition");
+    int64_t iteration = 0;
+    calls.start(run);
+    calls.argument(0) = {counter_type_, reinterpret_cast<const std::byte*>(&iteration)};
+    calls.argument(1) = {condition_type_, reinterpret_cast<const std::byte*>(&goes_on)};
+    for (int i = 0; i < carried_; ++i) calls.argument(2 + i) = calls.input(2 + i).argument(run);
+    for (Stack& stack : stacks) stack.clear();
+
+    Subroutine& body = calls.body();
+    for (; iteration < trips && goes_on; ++iteration) {
+      body.call();
+      // Even without a condition input. The specification would let it go unheeded there, but a `for` with a `break`
+      // is exported so.
+      goes_on = single_value<bool>(body.result(0), "the body's condition");
+      for (int i = 0; i < std::ssize(stacks); ++i) stacks[i].push(body.result(1 + carried_ + i));
+    }
+
+    if (iteration == 0) calls.expect_results(stacks, 1 + carried_);
+    for (int i = 0; i < carried_; ++i) calls.deliver(run, i, calls.argument(2 + i));
+    for (int i = 0; i < std::ssize(stacks); ++i) stacks[i].deliver(run, calls.output(carried_ + i));
+  }
+
   int carried_;
+  ValueType counter_type_;
+  ValueType condition_type_;
 };
 
 /// The body takes one element of each sequence among the inputs, and the tensors among them whole.
@@ -135,53 +136,48 @@ class SequenceMap final : public RepeatingOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    node.emit({"sequence_map"}, [state = std::make_shared<State>(*this, node)](RunContext& run) { state->run(run); });
+    auto& state = node.kept().reuse<State>();
+    state.calls.bind(*this, node);
+    state.results.resize(body_outputs());
+    node.emit({"sequence_map"}, [this, &state](RunContext& run) { map(run, state.calls, state.results); });
   }
 
  private:
-  class State {
-   public:
-    State(const SequenceMap& map, const PrepareContext& node)
-        : map_(map), calls_(map, node), outputs_(node), results_(map.body_outputs()) {
-      for (int input = 0; input < map.own_inputs(); ++input) inputs_.emplace_back(node, input);
-    }
-
-    void run(RunContext& run) {
-      const std::size_t length = common_length(run);
-      for (Container& result : results_) result.tensors.clear();
-      for (std::size_t index = 0; index < length; ++index) {
-        for (int i = 0; i < std::ssize(inputs_); ++i) calls_.argument(i) = element(inputs_[i].argument(run), index);
-        calls_.call(run);
-        for (int i = 0; i < std::ssize(results_); ++i) {
-          results_[i].tensors.push_back(to_tensor(calls_.result(i), map_.body_output_type(i).dtype));
-        }
-      }
-      for (int i = 0; i < std::ssize(results_); ++i) {
-        if (outputs_.operand(i)) write_handle(run.bytes(outputs_.operand(i)), results_[i]);
-      }
-    }
-
-   private:
-    std::size_t common_length(const RunContext& run) const {
-      const std::size_t length = read_handle(run.bytes(inputs_[0].operand)).tensors.size();
-      for (const Source& input : inputs_) {
-        if (input.type.kind == ValueKind::Tensor) continue;
-        const std::size_t other = read_handle(run.bytes(input.operand)).tensors.size();
-        require(other == length, "its sequences have the lengths ", length, " and ", other);
-      }
-      return length;
-    }
-
-    const SequenceMap& map_;
-    BodyCalls calls_;
-    NodeOutputs outputs_;
-    std::vector<Source> inputs_;
-    std::vector<Container> results_;
+  struct State {
+    BodyCalls calls;
+    std::vector<Container> results;
   };
+
+  void map(RunContext& run, BodyCalls& calls, std::span<Container> results) const {
+    const int64_t length = common_length(run, calls);
+    calls.start(run);
+    for (Container& result : results) result.clear();
+    for (int64_t index = 0; index < length; ++index) {
+      for (int i = 0; i < own_inputs(); ++i) calls.argument(i) = element(calls.input(i).argument(run), index);
+      calls.body().call();
+      for (int i = 0; i < std::ssize(results); ++i) {
+        results[i].push_back(to_tensor(calls.body().result(i), body_output_type(i).dtype));
+      }
+    }
+    for (int i = 0; i < std::ssize(results); ++i) {
+      if (calls.output(i)) write_handle(run.bytes(calls.output(i)), results[i]);
+    }
+  }
+
+  int64_t common_length(const RunContext& run, BodyCalls& calls) const {
+    const int64_t length = read_handle(run.bytes(calls.input(0).operand)).size();
+    for (int i = 0; i < own_inputs(); ++i) {
+      require(static_cast<bool>(calls.input(i)), "input ", i, " is required, but omitted");
+      if (calls.input(i).type.kind == ValueKind::Tensor) continue;
+      const int64_t other = read_handle(run.bytes(calls.input(i).operand)).size();
+      require(other == length, "its sequences have the lengths ", length, " and ", other);
+    }
+    return length;
+  }
 
   static Argument element(const Argument& input, std::size_t index) {
     if (input.type.kind == ValueKind::Tensor) return input;
-    const Tensor& tensor = read_handle(input.data).tensors[index];
+    const Tensor& tensor = read_handle(input.data).tensors()[index];
     return {{tensor.dtype(), tensor.shape()}, tensor.bytes()};
   }
 

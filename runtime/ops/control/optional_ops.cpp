@@ -33,8 +33,10 @@ class Optional final : public Operator {
 
   void prepare(PrepareContext& node) const override {
     const Operand x = node.input(0);
-    node.emit({"optional"}, [x, y = node.output(0), result = Container{.present = bool{x}}](RunContext& run) mutable {
-      if (x) result.tensors = {copy_of(run, x)};
+    node.emit({"optional"}, [x, y = node.output(0), result = Container()](RunContext& run) mutable {
+      result.clear();
+      result.present = bool{x};
+      if (x) result.push_back(copy_of(run, x));
       write_handle(run.bytes(y), result);
     });
   }
@@ -52,8 +54,8 @@ class OptionalHasElement final : public Operator {
   void infer_shapes(InferContext& /*node*/) const override {}
 
   bool expand(Expansion& node) const override {
-    if (node.has_input(0) && node.type(0).kind != ValueKind::Tensor) return false;
-    node.set_output(0, node.literal(Tensor::scalar(DType::Bool, node.has_input(0) ? 1 : 0)));
+    if (node.has_input(0) && node.kind(0) != ValueKind::Tensor) return false;
+    node.set_output(0, node.scalar(node.has_input(0) ? 1 : 0, DType::Bool));
     return true;
   }
 
@@ -84,8 +86,8 @@ class OptionalGetElement final : public Operator {
       const Container& optional = read_handle(run.bytes(x));
       require(optional.present, "the optional has no value");
       if (is_sequence) return write_handle(run.bytes(y), optional);
-      require(optional.tensors.size() == 1, "the optional holds a sequence where a tensor is expected");
-      copy_to(run, optional.tensors[0], y);
+      require(optional.size() == 1, "the optional holds a sequence where a tensor is expected");
+      copy_to(run, optional.tensors()[0], y);
     });
   }
 };

@@ -53,85 +53,98 @@ class Scan final : public RepeatingOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    node.emit({"scan"}, [state = std::make_shared<State>(*this, node)](RunContext& run) { state->run(run); });
+    auto& state = node.kept().reuse<State>();
+    state.bind(*this, node);
+    node.emit({"scan"}, [&state](RunContext& run) { state.run(run); });
   }
 
  private:
   class State {
    public:
-    State(const Scan& scan, const PrepareContext& node)
-        : scan_(scan),
-          calls_(scan, node),
-          outputs_(node),
-          stacks_(scan.output_axes_.size()),
-          batches_(scan.body_outputs()) {
+    void bind(const Scan& scan, PrepareContext& node) {
+      scan_ = &scan;
+      calls_.bind(scan, node);
+      stacks_.resize(scan.output_axes_.size());
+      batches_.resize(scan.body_outputs());
+      for (int i = 0; i < scan.states_; ++i) node.body().carry(i, i);
       const int leading_axes = scan.batched_ ? 2 : 1;
       node.require_rank_at_least(scan.scanned_input(0), leading_axes);
       leading_ = node.shape(scan.scanned_input(0)).permuted(scan.scan_order(node, 0)).slice(0, leading_axes);
       for (int input = scan.first_input_; input < scan.own_inputs(); ++input) {
         const int scanned = input - scan.scanned_input(0);
-        Source& source = inputs_.emplace_back(node, input);
-        source.type.shape =
-            scanned < 0 ? node.shape(input) : node.shape(input).permuted(scan.scan_order(node, scanned));
+        std::optional<Shape>& shape = calls_.input(input).type.shape;
+        shape = scanned < 0 ? node.shape(input) : node.shape(input).permuted(scan.scan_order(node, scanned));
         const int shared = scanned < 0 ? leading_axes - 1 : leading_axes;
-        require(node.rank(input) >= shared && source.type.shape->slice(0, shared) == leading_.slice(0, shared),
-                "input ", node.input_name(input), " ", node.shape(input), " does not match the scan over ", leading_);
+        if (node.rank(input) >= shared && shape->slice(0, shared) == leading_.slice(0, shared)) continue;
+        fail(ErrorCode::InvalidModel, "input ", node.input_name(input), " ", node.shape(input),
+             " does not match the scan over ", leading_);
       }
       if (scan.batched_) node.require_shape(0, {leading_[0]});
-      if (scan.batched_) lengths_ = node.input(0);
     }
 
-    void run(RunContext& run) { scan_.batched_ ? run_batches(run) : run_single(run); }
+    void run(RunContext& run) {
+      calls_.start(run);
+      scan_->batched_ ? run_batches(run) : run_single(run);
+    }
 
    private:
+    Argument input(const RunContext& run, int index) { return calls_.input(scan_->first_input_ + index).argument(run); }
+
     void run_single(RunContext& run) {
-      iterate(run, leading_.back(), [&](int input) { return inputs_[input].argument(run); });
-      for (int i = 0; i < scan_.states_; ++i) outputs_.deliver(run, i, calls_.argument(i));
+      iterate(leading_.back(), [&](int index) { return input(run, index); });
+      for (int i = 0; i < scan_->states_; ++i) calls_.deliver(run, i, calls_.argument(i));
       for (int i = 0; i < std::ssize(stacks_); ++i) {
-        stacks_[i].deliver(run, outputs_.operand(scan_.states_ + i), scan_.body_output_type(scan_.states_ + i),
-                           scan_.output_axes_[i], scan_.output_reversed_[i] != 0);
+        stacks_[i].deliver(run, calls_.output(scan_->states_ + i), scan_->output_axes_[i],
+                           scan_->output_reversed_[i] != 0);
       }
     }
 
     void run_batches(RunContext& run) {
-      for (Stack& batch : batches_) batch.clear();
+      const int states = scan_->states_;
+      const Operand& lengths = calls_.input(0).operand;
+      for (int i = 0; i < std::ssize(batches_); ++i) {
+        batches_[i].clear();
+        batches_[i].expect(scan_->body_output_type(i));
+      }
       for (int64_t batch = 0; batch < leading_[0]; ++batch) {
-        calls_.stop_if_cancelled();
-        const int64_t length = lengths_ ? run.data<int64_t>(lengths_)[batch] : leading_[1];
+        run.stop_if_cancelled();
+        const int64_t length = lengths ? run.data<int64_t>(lengths)[batch] : leading_[1];
         require(length >= 0 && length <= leading_[1], "the sequence length ", length, " is not within ", leading_[1]);
-        iterate(run, length, [&](int input) { return slice_of(inputs_[input].argument(run), batch); });
-        for (int i = 0; i < scan_.states_; ++i) batches_[i].push(calls_.argument(i));
-        for (int i = scan_.states_; i < std::ssize(batches_); ++i) {
-          stacks_[i - scan_.states_].pad_to(leading_[1], scan_.body_output_type(i));
-          batches_[i].push(stacks_[i - scan_.states_].contents(scan_.body_output_type(i)));
+        iterate(length, [&](int index) { return slice_of(input(run, index), batch); });
+        for (int i = 0; i < states; ++i) batches_[i].push(calls_.argument(i));
+        for (int i = states; i < std::ssize(batches_); ++i) {
+          stacks_[i - states].pad_to(leading_[1]);
+          batches_[i].push(stacks_[i - states].contents());
         }
       }
-      for (int i = 0; i < std::ssize(batches_); ++i)
-        batches_[i].deliver(run, outputs_.operand(i), scan_.body_output_type(i));
+      for (int i = 0; i < std::ssize(batches_); ++i) batches_[i].deliver(run, calls_.output(i));
     }
 
     /// Leaves the final states as the body's arguments.
-    void iterate(RunContext& run, int64_t length, FunctionRef<Argument(int)> input) {
-      const int states = scan_.states_;
-      for (int i = 0; i < states; ++i) calls_.argument(i) = input(i);
+    void iterate(int64_t length, FunctionRef<Argument(int)> whole) {
+      const int states = scan_->states_;
+      const auto take_slices = [&](int64_t step) {
+        for (int i = states; i < scan_->body_inputs(); ++i) {
+          const bool is_reversed = scan_->input_reversed_[i - states] != 0 && length > 0;
+          calls_.argument(i) = slice_of(whole(i), is_reversed ? length - 1 - step : step);
+        }
+      };
+      for (int i = 0; i < states; ++i) calls_.argument(i) = whole(i);
       for (Stack& stack : stacks_) stack.clear();
       for (int64_t step = 0; step < length; ++step) {
-        for (int i = states; i < std::ssize(inputs_); ++i) {
-          calls_.argument(i) = slice_of(input(i), scan_.input_reversed_[i - states] != 0 ? length - 1 - step : step);
-        }
-        calls_.call(run);
-        for (int i = 0; i < states; ++i) calls_.argument(i) = calls_.result(i);
-        for (int i = 0; i < std::ssize(stacks_); ++i) stacks_[i].push(calls_.result(states + i));
+        take_slices(step);
+        calls_.body().call();
+        for (int i = 0; i < std::ssize(stacks_); ++i) stacks_[i].push(calls_.body().result(states + i));
       }
+      if (length > 0) return;
+      take_slices(0);
+      calls_.expect_results(stacks_, states);
     }
 
-    const Scan& scan_;
+    const Scan* scan_ = nullptr;
     BodyCalls calls_;
-    NodeOutputs outputs_;
     /// The batch size if there is one, and the number of steps.
     Shape leading_;
-    Operand lengths_;
-    std::vector<Source> inputs_;
     std::vector<Stack> stacks_;
     std::vector<Stack> batches_;
   };
@@ -140,10 +153,7 @@ class Scan final : public RepeatingOperator {
 
   AxisOrder scan_order(const TypeContext& node, int index) const {
     const int rank = node.rank(scanned_input(index));
-    const int axis = ir::normalize_axis(input_axes_[index], rank);
-    AxisOrder order = Layout::dense(rank).order;
-    std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
-    return order;
+    return order_with_outermost(rank, ir::normalize_axis(input_axes_[index], rank));
   }
 
   bool batched_;

@@ -1,22 +1,8 @@
 #include "ops/control/sequence.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 namespace minirt::runtime {
-
-using Handle = std::array<std::byte, sizeof(int64_t)>;
-
-const Container& read_handle(const std::byte* handle) {
-  Handle bytes;
-  std::copy_n(handle, bytes.size(), bytes.begin());
-  return *std::bit_cast<const Container*>(bytes);
-}
-
-void write_handle(std::byte* handle, const Container& container) {
-  std::ranges::copy(std::bit_cast<Handle>(&container), handle);
-}
 
 void keep_own_types(LayoutContext& node) {
   for (int input = 0; input < node.input_count(); ++input) {

@@ -33,20 +33,19 @@ class SequenceOperator : public Operator {
     node.require_dtype(input, dtypes);
   }
 
-  /// Emits a kernel that has `fill(run, tensors)` make the node's output, starting from an empty list.
+  /// Emits a kernel that has `fill(run, sequence)` make the node's output, starting from an empty list.
   template <typename Fill>
   static void emit_sequence(PrepareContext& node, const Fill& fill) {
     node.emit({"sequence"}, [fill, output = node.output(0), result = Container()](RunContext& run) mutable {
-      result.tensors.clear();
-      fill(run, result.tensors);
-      require_possible_length(std::ssize(result.tensors));
+      result.clear();
+      fill(run, result);
       write_handle(run.bytes(output), result);
     });
   }
 };
 
-const std::vector<Tensor>& tensors_of(const RunContext& run, const Operand& sequence) {
-  return read_handle(run.bytes(sequence)).tensors;
+std::span<const Tensor> tensors_of(const RunContext& run, const Operand& sequence) {
+  return read_handle(run.bytes(sequence)).tensors();
 }
 
 int64_t integer_at(const RunContext& run, const Operand& operand, int64_t index) {
@@ -68,7 +67,7 @@ class SequenceEmpty final : public SequenceOperator {
 
   void infer_types(InferContext& node) const override { node.set_dtype(0, dtype_, ValueKind::Sequence); }
   void prepare(PrepareContext& node) const override {
-    emit_sequence(node, [](RunContext&, std::vector<Tensor>&) {});
+    emit_sequence(node, [](RunContext&, Container&) {});
   }
 
  private:
@@ -82,12 +81,13 @@ class SequenceConstruct final : public SequenceOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    std::vector<Operand> inputs;
+    auto& inputs = node.kept().reuse<std::vector<Operand>>();
+    inputs.clear();
     for (int input = 0; input < node.input_count(); ++input) {
       if (node.has_input(input)) inputs.push_back(node.input(input));
     }
-    emit_sequence(node, [inputs](RunContext& run, std::vector<Tensor>& tensors) {
-      for (const Operand& input : inputs) tensors.push_back(copy_of(run, input));
+    emit_sequence(node, [&inputs](RunContext& run, Container& sequence) {
+      for (const Operand& input : inputs) sequence.push_back(copy_of(run, input));
     });
   }
 };
@@ -101,12 +101,11 @@ class SequenceInsert final : public SequenceOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    emit_sequence(node, [from = node.input(0), item = node.input(1), at = node.input(2)](RunContext& run,
-                                                                                         std::vector<Tensor>& tensors) {
-      tensors = tensors_of(run, from);
-      tensors.insert(tensors.begin() + position_in(run, at, std::ssize(tensors), std::ssize(tensors)),
-                     copy_of(run, item));
-    });
+    emit_sequence(
+        node, [from = node.input(0), item = node.input(1), at = node.input(2)](RunContext& run, Container& sequence) {
+          sequence = read_handle(run.bytes(from));
+          sequence.insert(position_in(run, at, sequence.size(), sequence.size()), copy_of(run, item));
+        });
   }
 };
 
@@ -118,9 +117,9 @@ class SequenceErase final : public SequenceOperator {
   }
 
   void prepare(PrepareContext& node) const override {
-    emit_sequence(node, [from = node.input(0), at = node.input(1)](RunContext& run, std::vector<Tensor>& tensors) {
-      tensors = tensors_of(run, from);
-      tensors.erase(tensors.begin() + position_in(run, at, std::ssize(tensors), std::ssize(tensors) - 1));
+    emit_sequence(node, [from = node.input(0), at = node.input(1)](RunContext& run, Container& sequence) {
+      sequence = read_handle(run.bytes(from));
+      sequence.erase(position_in(run, at, sequence.size(), sequence.size() - 1));
     });
   }
 };
@@ -134,7 +133,7 @@ class SequenceAt final : public SequenceOperator {
 
   void prepare(PrepareContext& node) const override {
     node.emit({"sequence_at"}, [from = node.input(0), at = node.input(1), y = node.output(0)](RunContext& run) {
-      const std::vector<Tensor>& tensors = tensors_of(run, from);
+      const std::span<const Tensor> tensors = tensors_of(run, from);
       copy_to(run, tensors[position_in(run, at, std::ssize(tensors), std::ssize(tensors) - 1)], y);
     });
   }
@@ -182,19 +181,19 @@ class SplitToSequence final : public SequenceOperator {
 
   void prepare(PrepareContext& node) const override {
     const int axis = ir::normalize_axis(axis_, node.rank(0));
-    emit_sequence(
-        node, [this, axis, x = node.input(0), split = node.input(1)](RunContext& run, std::vector<Tensor>& tensors) {
-          const std::byte* from = run.bytes(x);
-          for (const int64_t length : part_lengths(run, split, x.shape[axis])) {
-            Shape shape = x.shape;
-            shape[axis] = length;
-            const Rows rows(x.dtype, shape, axis);
-            if (!keep_axis_) shape.erase(axis);
-            tensors.emplace_back(x.dtype, shape);
-            copy_rows(rows, from, Rows(x.dtype, x.shape, axis).bytes, tensors.back().bytes(), rows.bytes);
-            from += rows.bytes;
-          }
-        });
+    emit_sequence(node, [this, axis, x = node.input(0), split = node.input(1)](RunContext& run, Container& sequence) {
+      const std::byte* from = run.bytes(x);
+      for (const int64_t length : part_lengths(run, split, x.shape[axis])) {
+        Shape shape = x.shape;
+        shape[axis] = length;
+        const Rows rows(x.dtype, shape, axis);
+        if (!keep_axis_) shape.erase(axis);
+        Tensor part(x.dtype, shape);
+        copy_rows(rows, from, Rows(x.dtype, x.shape, axis).bytes, part.bytes(), rows.bytes);
+        sequence.push_back(std::move(part));
+        from += rows.bytes;
+      }
+    });
   }
 
  private:
@@ -234,7 +233,7 @@ class ConcatFromSequence final : public SequenceOperator {
 
   void prepare(PrepareContext& node) const override {
     node.emit({"concat_from_sequence"}, [this, from = node.input(0), y = node.output(0)](RunContext& run) {
-      const std::vector<Tensor>& tensors = tensors_of(run, from);
+      const std::span<const Tensor> tensors = tensors_of(run, from);
       require(!tensors.empty(), "the sequence is empty");
       const int axis = ir::normalize_axis(axis_, tensors.front().rank() + (new_axis_ ? 1 : 0));
       const Shape joined = joined_shape(tensors, axis);
@@ -249,7 +248,7 @@ class ConcatFromSequence final : public SequenceOperator {
   }
 
  private:
-  Shape joined_shape(const std::vector<Tensor>& tensors, int axis) const {
+  Shape joined_shape(const std::span<const Tensor> tensors, int axis) const {
     std::optional<Shape> others;
     int64_t length = 0;
     for (const Tensor& tensor : tensors) {

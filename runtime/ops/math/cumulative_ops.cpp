@@ -59,7 +59,7 @@ class Cumulative final : public SameShape {
       return whole.reshaped(split).sliced(1, reverse_ ? length - 1 : 0, 1);
     };
     if (exclusive_) {
-      emit_fill(node, Tensor::scalar(node.output(0).dtype, op_ == RowOp::Mul ? 1 : 0), first(node.output(0)));
+      emit_copy(node, node.scalar(op_ == RowOp::Mul ? 1 : 0, node.output(0).dtype), first(node.output(0)));
     } else {
       emit_copy(node, first(node.input(0)), first(node.output(0)));
     }

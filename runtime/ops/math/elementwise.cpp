@@ -67,10 +67,10 @@ void arrange_elementwise(LayoutContext& node, int inputs) {
   node.write(0, {order, Gaps::OutsideRows});
 }
 
-void emit_rows(PrepareContext& node, std::string name, const Operand& y, const Operand& a, const Operand& b,
+void emit_rows(PrepareContext& node, const ShortText& name, const Operand& y, const Operand& a, const Operand& b,
                RowKernel kernel) {
   const kernels::LoopNest loops = loops_over({y, a.broadcast_to(y.shape), b.broadcast_to(y.shape)});
-  node.emit({std::move(name), static_cast<double>(y.size())}, [=, kernel = std::move(kernel)](RunContext& run) {
+  node.emit({name, static_cast<double>(y.size())}, [=, kernel = std::move(kernel)](RunContext& run) {
     const int inner = loops.depth - 1;
     const int64_t length = loops.extent[inner];
     run.threads().parallel_for(y.size(), kCyclesPerElement, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -98,7 +98,7 @@ void emit_rows(PrepareContext& node, std::string name, const Operand& y, const O
 void emit_rows(PrepareContext& node, RowOp op, const Operand& y, const Operand& a, const Operand& b) {
   const auto function = kernels::reference::row_function(op, a.dtype);
   if (function == nullptr) fail(ErrorCode::Unsupported, "type ", a.dtype, " is not supported here");
-  emit_rows(node, ir::text("binary_", a.dtype), y, a, b, function);
+  emit_rows(node, short_text("binary_", a.dtype), y, a, b, function);
 }
 
 void SameShape::infer_shapes(InferContext& node) const {

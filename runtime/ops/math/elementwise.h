@@ -25,7 +25,7 @@ using RowKernel = std::function<kernels::reference::Fault(const kernels::referen
 
 /// Emits a host kernel that calls `kernel` on pieces of rows that cover `y`, to whose shape `a` and `b` are
 /// broadcast. A fault becomes a failure.
-void emit_rows(PrepareContext& node, std::string name, const Operand& y, const Operand& a, const Operand& b,
+void emit_rows(PrepareContext& node, const ShortText& name, const Operand& y, const Operand& a, const Operand& b,
                RowKernel kernel);
 
 /// The same for y = a op b.

@@ -35,7 +35,7 @@ std::unique_ptr<Operator> make_bit_shift(const NodeSpec& spec) {
 class Complement final : public SameShape {
  public:
   bool expand(Expansion& node) const override {
-    const Term ones = node.literal(Tensor::from_integers(node.dtype(0), {}, Dims{-1}));
+    const Term ones = node.integer(-1, node.dtype(0));
     node.set_output(0, node.apply(node.dtype(0) == DType::Bool ? "Xor" : "BitwiseXor", {node.input(0), ones}));
     return true;
   }

@@ -179,7 +179,7 @@ class SkipLayerNormalization final : public Operator {
     Term sum = node.apply("Add", {node.input(kX), node.input(kSkip)});
     if (node.has_input(kBias)) sum = node.apply("Add", {sum, node.input(kBias)});
     const int count = node.has_output(kMean) || node.has_output(kInverseDeviation) ? 3 : 1;
-    const std::vector<Term> outputs =
+    const std::span<const Term> outputs =
         node.apply("LayerNormalization", {sum, node.input(kGamma), node.input(kBeta)}, {{"epsilon", epsilon_}}, count);
     for (int output = 0; output < count; ++output) node.set_output(output, outputs[output]);
     node.set_output(kSum, sum);

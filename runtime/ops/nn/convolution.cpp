@@ -23,9 +23,11 @@ ConvGeometry ConvAttributes::geometry(const TypeContext& node, int weight_input,
   const int64_t across_groups = ir::multiply_dims(weight[1], groups_);
   const int64_t input_channels = is_transposed() ? weight[0] : across_groups;
   const int64_t output_channels = is_transposed() ? across_groups : weight[0];
-  require(ir::may_equal(image[1], input_channels), "input ", node.input_name(0), " has ", image[1],
-          " channels, but weight ", node.input_name(weight_input), " ", weight, " expects ", input_channels,
-          groups_ > 1 ? ir::text(" in ", groups_, " groups") : "");
+  if (!ir::may_equal(image[1], input_channels)) {
+    fail(ErrorCode::InvalidModel, "input ", node.input_name(0), " has ", image[1], " channels, but weight ",
+         node.input_name(weight_input), " ", weight, " expects ", input_channels,
+         groups_ > 1 ? ir::text(" in ", groups_, " groups") : "");
+  }
   require(weight[0] == kUnknown || weight[0] % groups_ == 0, "weight ", node.input_name(weight_input), " ", weight,
           " does not divide into ", groups_, " groups");
 

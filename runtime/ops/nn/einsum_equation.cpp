@@ -2,7 +2,7 @@
 #include "ops/nn/einsum_equation.h"
 
 #include <algorithm>
-#include <map>
+#include <array>
 
 namespace minirt::runtime {
 namespace {
@@ -45,6 +45,9 @@ Labels to_labels(const std::string& term, int64_t ellipsis_rank) {
 }  // namespace
 
 EinsumEquation::EinsumEquation(std::string_view equation, std::size_t operands) {
+  if (operands > kMostEinsumOperands) {
+    fail(ErrorCode::Unsupported, "it has ", operands, " operands, and the limit is ", kMostEinsumOperands);
+  }
   std::string compact(equation);
   std::erase(compact, ' ');
   const std::size_t arrow = compact.find("->");
@@ -66,31 +69,34 @@ EinsumEquation::EinsumEquation(std::string_view equation, std::size_t operands) 
   }
 }
 
-Contraction EinsumEquation::bind(const std::vector<Shape>& shapes) const {
+Contraction EinsumEquation::bind(FunctionRef<const Shape&(int operand)> shape_of) const {
   Contraction contraction;
-  std::map<int64_t, int64_t> lengths;
+  std::array<int64_t, ir::kMaxRank + 'z' + 1> lengths;
+  lengths.fill(1);
+  const auto length_of = [&](int64_t label) -> int64_t& { return lengths.at(label + ir::kMaxRank); };
   int64_t widest_ellipsis = 0;
-  for (std::size_t operand = 0; operand < shapes.size(); ++operand) {
-    const Shape& shape = shapes[operand];
+  for (std::size_t operand = 0; operand < inputs_.size(); ++operand) {
+    const Shape& shape = shape_of(static_cast<int>(operand));
     const int64_t ellipses = occurrences(inputs_[operand], kEllipsis);
     const int64_t letters = std::ssize(inputs_[operand]) - ellipses;
     require(ellipses > 0 ? shape.rank() >= letters : shape.rank() == letters, "operand ", operand, " is ", shape,
             ", but the equation gives it ", letters, " axes");
     widest_ellipsis = std::max(widest_ellipsis, shape.rank() - letters);
 
-    const Labels& labels = contraction.inputs.emplace_back(to_labels(inputs_[operand], shape.rank() - letters));
+    const Labels labels = to_labels(inputs_[operand], shape.rank() - letters);
+    contraction.inputs.push_back(labels);
     for (int axis = 0; axis < shape.rank(); ++axis) {
       const int64_t first = std::find(labels.begin(), labels.end(), labels[axis]) - labels.begin();
       require(ir::may_equal(shape[first], shape[axis]), "operand ", operand, " is ", shape, ", so axes ", first,
               " and ", axis, " have no diagonal");
-      int64_t& length = lengths.try_emplace(labels[axis], 1).first->second;
+      int64_t& length = length_of(labels[axis]);
       require(length == 1 || shape[axis] == 1 || ir::may_equal(length, shape[axis]), "axis ", axis, " of operand ",
               operand, " ", shape, " must have length ", length, ", as in an earlier operand");
       length = ir::broadcast({length}, {shape[axis]})[0];
     }
   }
   contraction.output = to_labels(output_, widest_ellipsis);
-  for (const int64_t label : contraction.output) contraction.output_shape.push_back(lengths.at(label));
+  for (const int64_t label : contraction.output) contraction.output_shape.push_back(length_of(label));
   return contraction;
 }
 

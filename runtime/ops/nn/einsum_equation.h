@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/inline_vector.h"
 #include "core/ir_names.h"
 
 namespace minirt::runtime {
@@ -14,9 +15,11 @@ namespace minirt::runtime {
 /// from its end.
 using Labels = Dims;
 
+inline constexpr std::size_t kMostEinsumOperands = 64;
+
 /// An equation applied to shapes.
 struct Contraction {
-  std::vector<Labels> inputs;
+  InlineVector<Labels, kMostEinsumOperands> inputs;
   Labels output;
   Shape output_shape;
 };
@@ -27,7 +30,7 @@ class EinsumEquation {
   EinsumEquation(std::string_view equation, std::size_t operands);
 
   /// Fails on shapes that do not fit. Axes of length 1 broadcast, and dimensions may be unknown.
-  Contraction bind(const std::vector<Shape>& shapes) const;
+  Contraction bind(FunctionRef<const Shape&(int operand)> shape_of) const;
 
  private:
   /// Letters, with a single '.' for an ellipsis.

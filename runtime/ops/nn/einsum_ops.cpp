@@ -120,7 +120,7 @@ class Contractor {
 
   Expansion& node_;
   const Contraction& contraction_;
-  std::vector<Factor> factors_;
+  InlineVector<Factor, kMostEinsumOperands> factors_;
 };
 
 class Einsum final : public Operator {
@@ -140,9 +140,7 @@ class Einsum final : public Operator {
 
  private:
   Contraction bind(const TypeContext& node) const {
-    std::vector<Shape> shapes(node.input_count());
-    for (int input = 0; input < node.input_count(); ++input) shapes[input] = node.shape(input);
-    return equation_.bind(shapes);
+    return equation_.bind([&](int input) -> const Shape& { return node.shape(input); });
   }
 
   EinsumEquation equation_;

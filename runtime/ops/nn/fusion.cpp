@@ -23,9 +23,8 @@ Shape broadcast_with_input(const TypeContext& node, int input, const Shape& prod
 
 Term apply_unary(Expansion& node, const kernels::Unary& function, Term x) {
   if (function.op == kernels::UnaryOp::Identity) return x;
-  Attributes attributes;
-  write_unary(attributes, function);
-  return node.apply("Unary", {x}, attributes);
+  return node.apply("Unary", {x},
+                    {{"op", static_cast<int>(function.op)}, {"alpha", function.alpha}, {"beta", function.beta}});
 }
 
 Term without_masked(Expansion& node, Term shares, Term bias) {

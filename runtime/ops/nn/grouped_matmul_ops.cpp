@@ -25,7 +25,7 @@ struct GroupedProduct {
   Operand y_tile;
   int64_t groups = 0;
   /// For each group, y_tile = x_tile times its weights. None where there is nothing to sum.
-  std::vector<Kernel> multiply;
+  std::span<Kernel> multiply;
 
   static std::byte* row(const RunContext& run, const Operand& rows, int64_t index) {
     return run.bytes(rows) + (index * static_cast<int64_t>(row_bytes(rows)));
@@ -107,13 +107,14 @@ class GroupedMatMul final : public Operator {
                            .x_tile = node.temporary(y.dtype, {rows, weights.shape[1]}),
                            .y_tile = node.temporary(y.dtype, {rows, weights.shape[2]}),
                            .groups = weights.shape[0]};
-    for (int64_t group = 0; group < product.groups && weights.size() > 0; ++group) {
+    product.multiply = node.kept().table<Kernel>(weights.size() > 0 ? product.groups : 0);
+    for (int64_t group = 0; group < std::ssize(product.multiply); ++group) {
       const MatMulProblem problem{.a = product.x_tile, .b = weights.indexed(0, group), .y = product.y_tile};
-      product.multiply.push_back(node.record(
-          [&] { suits_backend(y.dtype) ? node.backend().matmul(node, problem) : emit_plain_matmul(node, problem); }));
+      product.multiply[group] = node.record(
+          [&] { suits_backend(y.dtype) ? node.backend().matmul(node, problem) : emit_plain_matmul(node, problem); });
     }
     const double flops = 2.0 * static_cast<double>(y.size()) * static_cast<double>(weights.shape[1]);
-    node.emit({"grouped_matmul", flops, Denormals::Flush}, std::move(product));
+    node.emit({"grouped_matmul", flops, Denormals::Flush}, product);
   }
 
  private:

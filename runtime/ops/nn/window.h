@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/inline_vector.h"
 #include "core/ir_names.h"
 #include "core/operand.h"
 #include "params/window.h"
@@ -11,7 +12,7 @@
 namespace minirt::runtime {
 
 /// One for each spatial axis. Where a length is kUnknown, so is the output's, and the pads mean nothing.
-using WindowAxes = std::vector<kernels::WindowAxis>;
+using WindowAxes = InlineVector<kernels::WindowAxis, ir::kMaxRank - 2>;
 
 /// What the window belongs to, which decides the attributes that it has beside strides and pads.
 enum class WindowKind : std::uint8_t {

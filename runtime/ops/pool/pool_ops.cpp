@@ -100,11 +100,11 @@ class LpPool final : public Pool {
     Dims kernel;
     Dims strides;
     Dims dilations;
-    std::vector<int64_t> pads;
+    InlineVector<int64_t, std::size_t{2} * ir::kMaxRank> pads;
+    for (const WindowAxis& axis : slide(node)) pads.push_back(axis.pad_begin);
     double taps = 1;
     for (const WindowAxis& axis : slide(node)) {
       const int64_t reach = ((axis.output - 1) * axis.stride) + ((axis.kernel - 1) * axis.dilation) + 1;
-      pads.insert(pads.begin() + kernel.rank(), axis.pad_begin);
       pads.push_back(std::max<int64_t>(reach - axis.pad_begin - axis.input, 0));
       kernel.push_back(axis.kernel);
       strides.push_back(axis.stride);
@@ -165,7 +165,7 @@ class MaxUnpool final : public Operator {
     if (!node.has_input(2)) return node.set_shape(0, implied);
     const Tensor* given = node.value(2);
     if (given == nullptr) return node.set_shape(0, Shape::filled(implied.rank(), kUnknown));
-    const Shape shape(given->to_integers());
+    const Shape shape(*node.integers(2));
     require(shape.rank() == implied.rank() && *std::min_element(shape.begin(), shape.end()) >= 0 &&
                 ir::may_equal(shape.slice(0, 2), implied.slice(0, 2)),
             "output_shape ", shape, " does not suit the input ", node.shape(0));

@@ -1,14 +1,12 @@
-// What the operators on 8-bit tensors share: their kernels, and the scale and zero point that go with a tensor.
+// What the operators on 8-bit tensors share: the scale and zero point that go with a tensor.
 #pragma once
 
 #include <cstdint>
 
+#include "backends/integer_backend.h"
 #include "ops/operator.h"
-#include "params/integer_kernels.h"
 
 namespace minirt::runtime {
-
-inline constexpr ir::DTypeSet kByteTypes{DType::Int8, DType::UInt8};
 
 /// In the place of an input's index, where an operator has no such input.
 inline constexpr int kAbsent = -1;
@@ -30,46 +28,13 @@ void require_coding_types(const TypeContext& node, const QuantizedInput& tensor,
 /// Checks that both are single numbers.
 void require_single_coding(const TypeContext& node, const QuantizedInput& tensor);
 
-/// Has the scale stored as Coding reads it.
+/// Has the scale stored as a CodedOperand has it.
 void arrange_coding(LayoutContext& node, const QuantizedInput& tensor);
 
-/// The fastest for the node's back end.
-const kernels::IntegerKernels& integer_kernels_for(const PrepareContext& node);
-/// The same for elementwise work, whose first `inputs` inputs may be scattered along the rows of `loops`.
-const kernels::IntegerKernels& integer_kernels_for(const PrepareContext& node, const kernels::LoopNest& loops,
-                                                   int inputs);
+/// `values` with the scale and the zero point of `tensor`.
+CodedOperand coded(const PrepareContext& node, const QuantizedInput& tensor, const Operand& values);
 
-constexpr std::uint8_t flip_of(DType dtype) { return dtype == DType::Int8 ? kernels::kByteSign : 0; }
-
-/// A tensor's scale and zero point, which a kernel reads as it runs. Absent ones are 1 and 0.
-class Coding {
- public:
-  /// `dtype` is the tensor's.
-  Coding(const PrepareContext& node, const QuantizedInput& tensor, DType dtype);
-
-  /// Where there is a single one, it serves every index.
-  float scale(const RunContext& run, int64_t index = 0) const;
-  kernels::ByteCoding bytes(const RunContext& run, int64_t index = 0) const;
-
-  /// For real results that are already divided by the scale. `clamp` is the identity, a Relu or a Clip of the results
-  /// before that division.
-  kernels::ByteTarget target(const RunContext& run, const kernels::Unary& clamp = {}) const;
-
-  bool is_constant() const { return (!scale_ || scale_.constant) && (!zero_point_ || zero_point_.constant); }
-
- private:
-  Operand scale_;
-  Operand zero_point_;
-  bool has_one_scale_;
-  bool has_one_zero_point_;
-  std::uint8_t flip_;
-};
-
-inline std::uint8_t* byte_data(const RunContext& run, const Operand& operand) {
-  return reinterpret_cast<std::uint8_t*>(run.bytes(operand));
-}
-
-/// The 256 values of an 8-bit type, in the order of their bytes.
+/// The 256 values of an 8-bit type, in the order of their bytes. The elements are borrowed, and not to be written.
 Tensor every_byte(DType dtype);
 
 // Rows for the registry.

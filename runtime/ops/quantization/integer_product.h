@@ -28,8 +28,7 @@ inline constexpr ProductSignature kLinearSignature{{0, 1, 2}, {3, 4, 5}, {kAbsen
 /// The same for the private operators. Their inputs start with the factors, and the rest are optional.
 inline constexpr ProductSignature kFusedSignature{{0, 2, 3}, {1, 4, 5}, {kAbsent, 6, 7}, 8, Form::Fused};
 
-/// Products of one shape. Each operand has the batch axes of `y`, which are all but its last two; a convolution has
-/// none. The scales, zero points and bias of `b` run along the output channels.
+/// An IntegerProductProblem without what the signature tells.
 struct IntegerProducts {
   /// Without the epilogue, the kind of result, and what the weights' type and zero points decide.
   kernels::IntegerProductParams params;

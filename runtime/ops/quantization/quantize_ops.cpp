@@ -1,8 +1,9 @@
 // QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear.
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backends/backend.h"
-#include "backends/blocks.h"
 #include "backends/quantization.h"
 #include "ops/quantization/coding.h"
 
@@ -16,41 +17,6 @@ enum Input : std::uint8_t { kX, kScale, kZeroPoint };
 constexpr ir::DTypeSet kQuantized{DType::Int8, DType::UInt8, DType::Int16, DType::UInt16};
 constexpr ir::DTypeSet kReals = ir::kHalfFloats | ir::DTypeSet{DType::Float32};
 constexpr ir::DTypeSet kInt32{DType::Int32};
-
-/// Whether the SIMD kernels can do it: they take bytes, in rows that share a scale.
-bool suits_byte_kernels(const PrepareContext& node, const kernels::QuantizationParams& params) {
-  return !node.backend().instruction_set().empty() && kByteTypes.contains(params.quantized) &&
-         !ir::kHalfFloats.contains(params.precision) && params.loops.stride[2][params.loops.depth - 1] == 0;
-}
-
-void emit_byte_kernels(PrepareContext& node, const QuantizationProblem& problem) {
-  const kernels::IntegerKernels& table = integer_kernels_for(node, problem.params.loops, 1);
-  const bool quantizes = problem.params.step == QuantizationStep::Quantize;
-  node.emit({ir::text(quantizes ? "quantize_" : "dequantize_", table.name)}, [=, &table](RunContext& run) {
-    const kernels::QuantizationData data = problem.addresses(run);
-    const std::uint8_t flip = flip_of(problem.params.quantized);
-    const auto convert = [&](const kernels::Block& block, int64_t to, int64_t from, int64_t slot) {
-      const int32_t zero_point =
-          data.zero_point == nullptr ? 0 : data.zero_point[problem.params.shares_zero_point ? 0 : slot];
-      const kernels::ByteCoding coding{zero_point + flip, flip};
-      if (quantizes) {
-        table.quantize(block, static_cast<const float*>(data.x) + from, data.scale[slot], {coding},
-                       static_cast<std::uint8_t*>(data.y) + to);
-      } else {
-        table.dequantize(block, static_cast<const std::uint8_t*>(data.x) + from, coding, data.scale[slot],
-                         static_cast<float*>(data.y) + to);
-      }
-    };
-    for_each_block(run.threads(), problem.params.loops, 0.5, [&](const Offsets& at, const kernels::Block& block) {
-      kernels::Block part = block;
-      if (block.row_stride[2] != 0) part.rows = 1;
-      for (int64_t row = 0; row < block.rows; row += part.rows) {
-        convert(part, at[0] + (row * block.row_stride[0]), at[1] + (row * block.row_stride[1]),
-                at[2] + (row * block.row_stride[2]));
-      }
-    });
-  });
-}
 
 /// QuantizeLinear and DequantizeLinear: with one scale, with one for each index of an axis, or for each block of it.
 class LinearQuantization final : public Operator {
@@ -137,7 +103,6 @@ class LinearQuantization final : public Operator {
                                       scale,
                                       zero_point,
                                       y};
-    if (suits_byte_kernels(node, problem.params)) return emit_byte_kernels(node, problem);
     node.backend().convert_quantized(node, problem);
   }
 
@@ -176,6 +141,8 @@ class DynamicQuantizeLinear final : public Operator {
   }
 
   bool expand(Expansion& node) const override {
+    const bool gives_all = node.has_output(0) && node.has_output(1) && node.has_output(2);
+    if (gives_all && node.is_supported(Problem::HostLoops) && !node.shape(kX).contains(0)) return false;
     const Term x = node.input(kX);
     const Term zero = node.scalar(0, x);
     const Term least = node.apply("Min", {node.apply("ReduceMin", {x}, {{"keepdims", 0}}), zero});
@@ -190,6 +157,56 @@ class DynamicQuantizeLinear final : public Operator {
     node.set_output(2, zero_point);
     return true;
   }
+
+  void arrange(LayoutContext& node) const override {
+    const Layout layout{node.order(kX)};
+    node.read(kX, layout);
+    node.write(0, layout);
+  }
+
+  void prepare(PrepareContext& node) const override {
+    const Operand x = node.input(kX);
+    const Operand y = node.output(0);
+    const Operand scale = node.output(1);
+    const Operand least = node.temporary(DType::Float32, {});
+    const Operand most = node.temporary(DType::Float32, {});
+    const Operand zero_point = node.temporary(DType::Int32, {});
+    const Backend& backend = node.backend();
+    const Kernel steps = node.record([&] {
+      backend.reduce(node, kernels::ReduceOp::Min, {.length = x.size()}, x, least);
+      backend.reduce(node, kernels::ReduceOp::Max, {.length = x.size()}, x, most);
+      node.emit({}, ChooseCoding{least, most, scale, zero_point, node.output(2)});
+      backend.convert_quantized(node, {{.step = QuantizationStep::Quantize,
+                                        .loops = {.extent = {x.size()}, .stride = {{1}, {1}, {0}}},
+                                        .shares_zero_point = true,
+                                        .quantized = DType::UInt8},
+                                       x,
+                                       scale,
+                                       zero_point,
+                                       y});
+    });
+    node.emit({"quantize_dynamically"}, steps);
+  }
+
+ private:
+  /// As the expansion does.
+  struct ChooseCoding {
+    void operator()(const RunContext& run) const {
+      constexpr float kSteps = std::numeric_limits<std::uint8_t>::max();
+      const float low = std::min(*run.data<float>(least), 0.0F);
+      const float step = (std::max(*run.data<float>(most), 0.0F) - low) / kSteps;
+      const float chosen = *run.data<float>(scale) = step == 0 ? 1 : step;
+      const float zero = std::nearbyint(-low / chosen);
+      *run.data<std::int32_t>(wide_zero_point) = *run.data<std::uint8_t>(zero_point) =
+          static_cast<std::uint8_t>(zero > 0 ? std::min(zero, kSteps) : 0);
+    }
+
+    Address least;
+    Address most;
+    Address scale;
+    Address wide_zero_point;
+    Address zero_point;
+  };
 };
 
 constexpr OperatorEntry kQuantizeOps[] = {

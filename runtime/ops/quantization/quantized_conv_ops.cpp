@@ -1,4 +1,5 @@
 // ConvInteger, QLinearConv, and the private convolution that lowering makes of a Conv between quantized tensors.
+#include "backends/backend.h"
 #include "ops/nn/convolution.h"
 #include "ops/quantization/integer_product.h"
 
@@ -13,17 +14,7 @@ bool is_in_planes(const Shape& shape, const Strides& strides) {
 Operand interleaved(PrepareContext& node, const Operand& planes) {
   Operand pixels = node.temporary(planes.dtype, planes.shape);
   pixels.strides = packed_strides(planes.shape, Layout::channels_last(planes.rank()).order);
-  const int64_t count = ir::element_count(planes.shape.slice(2));
-  const kernels::IntegerKernels& table = integer_kernels_for(node);
-  node.emit({ir::text("interleave_", table.name)}, [=, &table](RunContext& run) {
-    for (int64_t first = 0; first < planes.size(); first += 3 * count) {
-      const std::uint8_t* x = byte_data(run, planes) + first;
-      std::uint8_t* y = byte_data(run, pixels) + first;
-      run.threads().parallel_for(count, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
-        table.interleave_three(x + begin, count, end - begin, y + (3 * begin));
-      });
-    }
-  });
+  node.backend().integer().interleave_planes(node, planes, pixels);
   return pixels;
 }
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "backends/blocks.h"
+#include "backends/backend.h"
 #include "ops/math/elementwise.h"
 #include "ops/nn/fusion.h"
 #include "ops/quantization/coding.h"
@@ -41,39 +41,24 @@ class QuantizedArithmetic final : public Operator {
   /// The private forms have their operands first, as arrange_elementwise() takes them.
   bool expand(Expansion& node) const override {
     if (form_ == Form::Fused) return false;
-    std::vector<Term> inputs;
+    InlineVector<Term> inputs;
     for (const int input : {0, 3, 1, 2, 4, 5, 6, 7}) inputs.push_back(node.input(input));
     node.set_output(0, node.apply(op_ == BinaryOp::Mul ? "QuantizedMul" : "QuantizedAdd", inputs));
     return true;
   }
 
   void arrange(LayoutContext& node) const override {
+    node.run_on_backend(Problem::Bytes);
     arrange_elementwise(node, 2);
     for (const QuantizedInput& tensor : {a_, b_, y_}) arrange_coding(node, tensor);
   }
 
   void prepare(PrepareContext& node) const override {
     const Operand y = node.output(0);
-    const Operand a = node.input(a_.values).broadcast_to(y.shape);
-    const Operand b = node.input(b_.values).broadcast_to(y.shape);
-    const kernels::LoopNest loops = loops_over({y, a, b});
-    const kernels::IntegerKernels& table = integer_kernels_for(node, loops, 2);
-    node.emit({ir::text("arithmetic_int8_", table.name), static_cast<double>(y.size())},
-              [=, this, &table, a_coding = Coding(node, a_, a.dtype), b_coding = Coding(node, b_, b.dtype),
-               y_coding = Coding(node, y_, y.dtype)](RunContext& run) {
-                const float a_scale = a_coding.scale(run) * (op_ == BinaryOp::Mul ? b_coding.scale(run) : 1);
-                const float b_scale = op_ == BinaryOp::Sub ? -b_coding.scale(run) : b_coding.scale(run);
-                const kernels::ByteArithmetic params{op_ == BinaryOp::Mul ? op_ : BinaryOp::Add,
-                                                     a_coding.bytes(run),
-                                                     b_coding.bytes(run),
-                                                     a_scale / y_coding.scale(run),
-                                                     b_scale / y_coding.scale(run),
-                                                     y_coding.target(run, clamp_)};
-                for_each_block(run.threads(), loops, 0.5, [&](const Offsets& at, const kernels::Block& block) {
-                  table.arithmetic(params, block, byte_data(run, a) + at[1], byte_data(run, b) + at[2],
-                                   byte_data(run, y) + at[0]);
-                });
-              });
+    const auto spread = [&](const QuantizedInput& x) {
+      return coded(node, x, node.input(x.values).broadcast_to(y.shape));
+    };
+    node.backend().integer().arithmetic(node, {op_, clamp_, spread(a_), spread(b_), coded(node, y_, y)});
   }
 
  private:
@@ -89,19 +74,14 @@ class QuantizedArithmetic final : public Operator {
 class LookUp final : public SameShape {
  public:
   void infer_types(InferContext& node) const override { node.set_dtype(0, node.dtype(1)); }
-  void arrange(LayoutContext& node) const override { arrange_elementwise(node, 1); }
+
+  void arrange(LayoutContext& node) const override {
+    node.run_on_backend(Problem::Bytes);
+    arrange_elementwise(node, 1);
+  }
 
   void prepare(PrepareContext& node) const override {
-    const Operand x = node.input(0);
-    const Operand entries = node.input(1);
-    const Operand y = node.output(0);
-    const kernels::LoopNest loops = loops_over({y, x});
-    const kernels::IntegerKernels& table = integer_kernels_for(node, loops, 1);
-    node.emit({ir::text("look_up_", table.name)}, [=, &table](RunContext& run) {
-      for_each_block(run.threads(), loops, 0.5, [&](const Offsets& at, const kernels::Block& block) {
-        table.look_up(block, byte_data(run, x) + at[1], byte_data(run, entries), byte_data(run, y) + at[0]);
-      });
-    });
+    node.backend().integer().look_up(node, node.input(0), node.input(1), node.output(0));
   }
 };
 

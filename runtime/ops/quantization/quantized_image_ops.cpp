@@ -1,8 +1,6 @@
 // Pooling and Resize of 8-bit images: com.microsoft's average pools, and the private forms that lowering makes.
 #include <algorithm>
-#include <array>
 #include <memory>
-#include <vector>
 
 #include "ir/model.h"
 #include "ops/nn/window.h"
@@ -14,89 +12,66 @@ namespace {
 
 using kernels::PoolOp;
 
-/// Holds the lists of an AxisTaps.
+/// Fills the lists of an AxisTaps, which last as long as the node's kernels.
 class TapLists {
  public:
-  /// An axis that stays as it is.
-  explicit TapLists(int64_t length = 1) : TapLists({.input = length, .output = length}, PoolOp::Max) {}
-
-  TapLists(const kernels::WindowAxis& axis, PoolOp op) : inputs_(axis.input) {
-    for (int64_t output = 0; output < axis.output; ++output) {
-      const int64_t start = (output * axis.stride) - axis.pad_begin;
-      const auto taps_before = [&](int64_t position) {
-        return position <= start ? 0 : std::min(((position - start - 1) / axis.dilation) + 1, axis.kernel);
-      };
-      for (int64_t tap = taps_before(0); tap < taps_before(axis.input); ++tap)
-        add_tap(start + (tap * axis.dilation), 1);
-      end_output(op == PoolOp::AverageWithPadding ? taps_before(axis.input + axis.pad_end)
-                                                  : taps_before(axis.input) - taps_before(0));
-    }
-  }
-
-  TapLists(const ResizeAxis& table, int64_t inputs) : inputs_(inputs) {
-    for (std::size_t entry = 0; entry < table.index.size(); ++entry) {
-      add_tap(table.index[entry], table.weight[entry]);
-      if ((entry + 1) % table.taps == 0) end_output(1);
-    }
-  }
-
-  kernels::AxisTaps view() const {
-    return {inputs_, std::ssize(divisors_), first_.data(), indices_.data(), weights_.data(), divisors_.data()};
-  }
-
-  double taps_per_output() const {
-    return static_cast<double>(indices_.size()) / static_cast<double>(divisors_.size());
-  }
-
- private:
-  void add_tap(int64_t index, float weight) {
+  TapLists(PrepareContext& node, int64_t inputs, int64_t outputs, int64_t most_taps_each) : inputs_(inputs) {
     constexpr int64_t kMostTaps = int64_t{1} << 28;
-    if (std::max(index, std::ssize(indices_)) >= kMostTaps) {
+    if (inputs > kMostTaps || most_taps_each >= kMostTaps / std::max<int64_t>(outputs, 1)) {
       fail(ErrorCode::Unsupported, "its windows have over ", kMostTaps, " taps along one axis");
     }
-    indices_.push_back(static_cast<std::int32_t>(index));
-    weights_.push_back(weight);
+    first_ = node.kept().table<std::int32_t>(outputs + 1).data();
+    divisors_ = node.kept().table<float>(outputs).data();
+    indices_ = node.kept().table<std::int32_t>(outputs * most_taps_each).data();
+    weights_ = node.kept().table<float>(outputs * most_taps_each).data();
+    first_[0] = 0;
+  }
+
+  void add_tap(int64_t index, float weight) {
+    indices_[taps_] = static_cast<std::int32_t>(index);
+    weights_[taps_++] = weight;
   }
 
   void end_output(int64_t divisor) {
-    first_.push_back(static_cast<std::int32_t>(indices_.size()));
-    divisors_.push_back(static_cast<float>(std::max<int64_t>(divisor, 1)));
+    divisors_[outputs_] = static_cast<float>(std::max<int64_t>(divisor, 1));
+    first_[++outputs_] = taps_;
   }
 
+  kernels::AxisTaps view() const { return {inputs_, outputs_, first_, indices_, weights_, divisors_}; }
+
+ private:
   int64_t inputs_;
-  std::vector<std::int32_t> first_{0};
-  std::vector<std::int32_t> indices_;
-  std::vector<float> weights_;
-  std::vector<float> divisors_;
+  int64_t outputs_ = 0;
+  std::int32_t taps_ = 0;
+  std::int32_t* first_;
+  std::int32_t* indices_;
+  float* weights_;
+  float* divisors_;
 };
 
-/// Depth, height and width.
-using ImageTaps = std::array<TapLists, 3>;
+kernels::AxisTaps window_taps(PrepareContext& node, const kernels::WindowAxis& axis, PoolOp op) {
+  TapLists lists(node, axis.input, axis.output, std::min(axis.kernel, axis.input));
+  for (int64_t output = 0; output < axis.output; ++output) {
+    const int64_t start = (output * axis.stride) - axis.pad_begin;
+    const auto taps_before = [&](int64_t position) {
+      return position <= start ? 0 : std::min(((position - start - 1) / axis.dilation) + 1, axis.kernel);
+    };
+    for (int64_t tap = taps_before(0); tap < taps_before(axis.input); ++tap) {
+      lists.add_tap(start + (tap * axis.dilation), 1);
+    }
+    lists.end_output(op == PoolOp::AverageWithPadding ? taps_before(axis.input + axis.pad_end)
+                                                      : taps_before(axis.input) - taps_before(0));
+  }
+  return lists.view();
+}
 
-enum class Blend : std::uint8_t { Greatest, Weighted };
-
-/// `x` and `y` are channels-last.
-void emit_resampling(PrepareContext& node, ImageTaps taps, Blend blend, const Operand& x, const Coding& x_coding,
-                     const Operand& y, const Coding& y_coding) {
-  const kernels::IntegerKernels& table = integer_kernels_for(node);
-  const double taps_per_pixel = taps[0].taps_per_output() * taps[1].taps_per_output() * taps[2].taps_per_output();
-  const double flops = taps_per_pixel * static_cast<double>(y.size());
-  const int64_t lines = y.size() / y.shape[1] / y.shape.back();
-  node.emit({ir::text("resample_int8_", table.name), flops}, [=, &table, taps = std::move(taps)](RunContext& run) {
-    const kernels::ByteResampling params{.takes_greatest = blend == Blend::Greatest,
-                                         .channels = x.shape[1],
-                                         .depth = taps[0].view(),
-                                         .height = taps[1].view(),
-                                         .width = taps[2].view(),
-                                         .input_pixel_stride = x.pixel_stride(),
-                                         .output_pixel_stride = y.pixel_stride(),
-                                         .x = x_coding.bytes(run),
-                                         .scale = x_coding.scale(run) / y_coding.scale(run),
-                                         .y = y_coding.target(run)};
-    run.threads().parallel_for(lines, flops / 4 / static_cast<double>(lines), [&](int64_t first, int64_t last, int) {
-      table.resample(params, byte_data(run, x), byte_data(run, y), first, last);
-    });
-  });
+kernels::AxisTaps resize_taps(PrepareContext& node, const ResizeAxis& table, int64_t inputs) {
+  TapLists lists(node, inputs, std::ssize(table.index) / table.taps, table.taps);
+  for (std::size_t entry = 0; entry < table.index.size(); ++entry) {
+    lists.add_tap(table.index[entry], table.weight[entry]);
+    if ((entry + 1) % table.taps == 0) lists.end_output(1);
+  }
+  return lists.view();
 }
 
 enum class PoolKind : std::uint8_t { Average, GlobalAverage, Max };
@@ -135,6 +110,7 @@ class QuantizedPool final : public Operator {
   void arrange(LayoutContext& node) const override {
     const int rank = node.rank(0);
     const Layout layout = has_channels_last_ ? Layout::dense(rank, Gaps::BetweenRows) : Layout::channels_last(rank);
+    node.run_on_backend(Problem::Bytes);
     node.read(0, layout);
     node.write(0, layout);
     arrange_coding(node, kX);
@@ -146,9 +122,9 @@ class QuantizedPool final : public Operator {
     const Operand y = node.output(0).permuted(to_channels_first(node));
     const kernels::Window window = make_window(slide(x.shape), x, y);
     const PoolOp op = counts_padding_ ? PoolOp::AverageWithPadding : PoolOp::Average;
-    emit_resampling(node, {TapLists(window.depth, op), TapLists(window.height, op), TapLists(window.width, op)},
-                    kind_ == PoolKind::Max ? Blend::Greatest : Blend::Weighted, x, Coding(node, kX, x.dtype), y,
-                    Coding(node, kY, y.dtype));
+    node.backend().integer().resample(
+        node, {window_taps(node, window.depth, op), window_taps(node, window.height, op),
+               window_taps(node, window.width, op), kind_ == PoolKind::Max, coded(node, kX, x), coded(node, kY, y)});
   }
 
  private:
@@ -192,7 +168,8 @@ class QuantizedResize final : public Operator {
   bool expand(Expansion& node) const override {
     if (suits_kernel(node)) return false;
     const bool recodes = node.has_input(kY.scale);
-    std::vector<Term> inputs{recodes ? dequantized(node, node.input(0), kX) : node.input(0)};
+    InlineVector<Term> inputs;
+    inputs.push_back(recodes ? dequantized(node, node.input(0), kX) : node.input(0));
     for (int input = 1; input < kX.scale; ++input) {
       const Tensor* value = node.has_input(input) ? node.value(input) : nullptr;
       inputs.push_back(value != nullptr ? node.literal(*value) : Term{});
@@ -204,6 +181,7 @@ class QuantizedResize final : public Operator {
 
   void arrange(LayoutContext& node) const override {
     for (int input = 1; input < kX.scale; ++input) node.ignore(input);
+    node.run_on_backend(Problem::Bytes);
     node.read(0, Layout::channels_last(node.rank(0)));
     node.write(0, Layout::channels_last(node.rank(0)));
   }
@@ -211,12 +189,15 @@ class QuantizedResize final : public Operator {
   void prepare(PrepareContext& node) const override {
     const Operand x = node.input(0);
     const Operand y = node.output(0);
-    ImageTaps taps;
-    const auto taps_of = [&](int axis) -> TapLists& { return taps[axis + 3 - x.rank()]; };
-    for (int axis = 2; axis < x.rank(); ++axis) taps_of(axis) = TapLists(x.shape[axis]);
-    for (const ResizeAxis& table : resize_->tables(node)) taps_of(table.axis) = TapLists(table, x.shape[table.axis]);
-    emit_resampling(node, std::move(taps), node.has_input(kY.scale) ? Blend::Weighted : Blend::Greatest, x,
-                    Coding(node, kX, x.dtype), y, Coding(node, kY, y.dtype));
+    const ResizeAxes tables = resize_->tables(node, node.kept());
+    const auto taps_of = [&](int axis) {
+      const auto* table = std::ranges::find(tables, axis, &ResizeAxis::axis);
+      const int64_t length = axis >= 2 ? x.shape[axis] : 1;
+      return table != tables.end() ? resize_taps(node, *table, length)
+                                   : window_taps(node, {.input = length, .output = length}, PoolOp::Max);
+    };
+    node.backend().integer().resample(node, {taps_of(x.rank() - 3), taps_of(x.rank() - 2), taps_of(x.rank() - 1),
+                                             !node.has_input(kY.scale), coded(node, kX, x), coded(node, kY, y)});
   }
 
  private:
@@ -227,9 +208,7 @@ class QuantizedResize final : public Operator {
     if (node.rank(0) < 3 || node.rank(0) > 5) return false;
     // With more, it is faster to take one axis after another.
     constexpr int kMostTaps = 4;
-    return std::ranges::all_of(resize_->tables(node), [](const ResizeAxis& table) {
-      return table.axis >= 2 && table.taps <= kMostTaps && table.outside.empty();
-    });
+    return resize_->samples_only_pixels(node, kMostTaps);
   }
 
   Attributes attributes_;

@@ -125,7 +125,7 @@ class QuantizedMatMul final : public IntegerProductOperator {
       return node.apply("Sub", {x, node.apply("Mul", {left, right})});
     };
     const auto ones = [&](const Shape& shape) {
-      return node.apply("Expand", {node.literal(Tensor::scalar(DType::Int8, 1)), node.ints(shape)});
+      return node.apply("Expand", {node.scalar(1, DType::Int8), node.ints(shape)});
     };
     const Term a = matrix(0, transposes_a_, 0);
     const Term b = matrix(inputs().b.values, transposes_b_, 1);

@@ -40,7 +40,7 @@ class Dropout final : public SameShape {
       const Term scaled = node.cast(node.apply("Div", {wide, node.scalar(1 - ratio, wide)}), node.dtype(0));
       y = node.apply("Where", {mask, scaled, node.scalar(0, y)});
     } else if (node.has_output(1)) {
-      const Term one = node.literal(Tensor::scalar(node.output_type(1).dtype, 1));
+      const Term one = node.scalar(1, node.output_type(1).dtype);
       mask = node.apply("Expand", {one, node.ints(node.shape(0))});
     }
     node.set_output(0, y);

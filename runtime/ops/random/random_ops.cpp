@@ -32,7 +32,13 @@ class Generator : public SameShape {
   bool is_pure() const final { return false; }
 
  protected:
-  /// For a kernel to own, and to advance from run to run.
+  /// It advances from run to run, whatever the shapes.
+  RandomStream& stream_of(PrepareContext& node) const {
+    auto& stream = node.kept().reuse<std::optional<RandomStream>>();
+    return stream ? *stream : stream.emplace(new_stream());
+  }
+
+ private:
   RandomStream new_stream() const {
     if (seed_) return RandomStream(std::bit_cast<std::uint32_t>(*seed_));
     std::uint64_t entropy = 0;
@@ -40,7 +46,6 @@ class Generator : public SameShape {
     return RandomStream(entropy);
   }
 
- private:
   std::optional<float> seed_;
   std::optional<DType> dtype_;
 };
@@ -71,7 +76,7 @@ class RandomTensor final : public Generator {
 
   void prepare(PrepareContext& node) const override {
     const int digits = binary_digits(node.output_type(0).dtype);
-    node.emit({"random"}, [this, digits, y = node.output(0), stream = new_stream()](RunContext& run) mutable {
+    node.emit({"random"}, [this, digits, y = node.output(0), &stream = stream_of(node)](RunContext& run) {
       for (double& value : elements<double>(run, y)) {
         value = offset_ + (scale_ * (is_normal_ ? stream.normal() : stream.uniform(digits)));
       }
@@ -95,7 +100,7 @@ class Bernoulli final : public Generator {
   }
 
   void prepare(PrepareContext& node) const override {
-    node.emit({"bernoulli"}, [x = node.input(0), y = node.output(0), stream = new_stream()](RunContext& run) mutable {
+    node.emit({"bernoulli"}, [x = node.input(0), y = node.output(0), &stream = stream_of(node)](RunContext& run) {
       auto* outcome = run.data<bool>(y);
       for (const double probability : elements<const double>(run, x)) *outcome++ = stream.uniform() < probability;
     });
@@ -123,7 +128,7 @@ class Multinomial final : public Generator {
     const Operand x = node.input(0);
     const Operand y = node.output(0);
     const Operand scratch = node.temporary(DType::Float64, {x.shape[1]});
-    node.emit({"multinomial"}, [=, stream = new_stream()](RunContext& run) mutable {
+    node.emit({"multinomial"}, [=, &stream = stream_of(node)](RunContext& run) {
       for (int64_t row = 0; row < x.shape[0]; ++row) {
         const bool drawn = stream.categorical(elements<const double>(run, x.indexed(0, row)), run.data<double>(scratch),
                                               elements<int64_t>(run, y.indexed(0, row)));

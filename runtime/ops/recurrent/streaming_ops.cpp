@@ -152,11 +152,15 @@ class CausalConvWithState final : public Operator {
     const Term history = node.apply("Concat", {past, x}, {{"axis", 2}});
     const int64_t length = node.shape(kX)[2];
 
-    Attributes attributes{{"group", state[1]}, {"dilations", Dims{state[2] > 0 ? dilation_ : 1}}};
-    if (applies_silu_) write_unary(attributes, {kernels::UnaryOp::Swish, 1}, "activation_");
-    const bool is_empty = ir::element_count(node.shape(kX)) == 0;
-    node.set_output(
-        0, is_empty ? x : node.apply("ConvFused", {history, node.input(kWeight), node.input(kBias)}, attributes));
+    const auto convolved = [&] {
+      const kernels::UnaryOp activation = applies_silu_ ? kernels::UnaryOp::Swish : kernels::UnaryOp::Identity;
+      return node.apply("ConvFused", {history, node.input(kWeight), node.input(kBias)},
+                        {{"group", state[1]},
+                         {"dilations", Dims{state[2] > 0 ? dilation_ : 1}},
+                         {"activation_op", static_cast<int>(activation)},
+                         {"activation_alpha", 1.0F}});
+    };
+    node.set_output(0, node.shape(kX).contains(0) ? x : convolved());
     if (node.has_output(1)) node.set_output(1, node.slice(history, 2, length, length + state[2]));
     return true;
   }

@@ -27,8 +27,8 @@ AxisOrder reduced_order(const AxisOrder& order, const Dims& axes, bool keep_axes
   return result;
 }
 
-std::vector<kernels::AxisSplit> reduction_steps(const Shape& shape, const AxisOrder& order, const Dims& axes) {
-  std::vector<kernels::AxisSplit> steps;
+InlineVector<kernels::AxisSplit> reduction_steps(const Shape& shape, const AxisOrder& order, const Dims& axes) {
+  InlineVector<kernels::AxisSplit> steps;
   int64_t outer = 1;
   bool in_run = false;
   for (int position = 0; position < order.rank(); ++position) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
 #include "core/contexts.h"
+#include "core/inline_vector.h"
 #include "params/reduction.h"
 
 namespace minirt::runtime {
@@ -17,7 +17,7 @@ AxisOrder reduced_order(const AxisOrder& order, const Dims& axes, bool keep_axes
 
 /// The steps that reduce `axes` of a tensor that lies without gaps in `order`: one for each run of them that are
 /// neighbours in memory, each on the result of the one before. Axes of length 1 need none.
-std::vector<kernels::AxisSplit> reduction_steps(const Shape& shape, const AxisOrder& order, const Dims& axes);
+InlineVector<kernels::AxisSplit> reduction_steps(const Shape& shape, const AxisOrder& order, const Dims& axes);
 
 /// The only step, for `axes` that are neighbours in the memory of `x`.
 kernels::AxisSplit split_along(const Operand& x, const Dims& axes);

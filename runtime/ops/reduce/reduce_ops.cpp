@@ -32,7 +32,7 @@ class Reduction : public Operator {
   bool keep_axes() const { return keep_axes_; }
 
   Dims axes(TypeContext& node) const {
-    const std::vector<int64_t> listed = node.has_input(1) ? node.value(1)->to_integers() : listed_axes_;
+    const std::span<const int64_t> listed = node.has_input(1) ? *node.integers(1) : listed_axes_;
     if (listed.empty() && !empty_means_none_) return axis_range(0, node.rank(0));
     // As in NumPy and PyTorch, a scalar may be reduced along axis 0 or -1.
     if (node.rank(0) == 0 && listed.size() == 1 && (listed[0] == 0 || listed[0] == -1)) return {};

@@ -1,5 +1,4 @@
 // Softmax, LogSoftmax and Hardmax.
-#include <numeric>
 
 #include "backends/backend.h"
 #include "ops/operator.h"
@@ -69,10 +68,9 @@ class Hardmax final : public AlongAxes {
     const Dims along = axes(node);
     const int64_t length = ir::element_count(shape.slice(along[0], along.back() + 1));
     const Term lines = node.reshape(node.input(0), {ir::element_count(shape.slice(0, along[0])), length, -1});
-    Tensor positions(DType::Int64, {length, 1});
-    std::iota(positions.values<int64_t>().begin(), positions.values<int64_t>().end(), int64_t{0});
+    const Term positions = node.apply("Range", {node.integer(0), node.integer(length), node.integer(1)});
     const Term is_largest =
-        node.apply("Equal", {node.apply("ArgMax", {lines}, {{"axis", 1}}), node.literal(positions)});
+        node.apply("Equal", {node.apply("ArgMax", {lines}, {{"axis", 1}}), node.reshape(positions, {length, 1})});
     node.set_output(0, node.reshape(node.cast(is_largest, node.dtype(0)), shape));
     return true;
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "backends/backend.h"
 #include "ops/operator.h"
@@ -12,7 +11,9 @@ namespace minirt::runtime {
 class ResizeOperator : public Operator {
  public:
   /// For the axes that change. The inputs that steer the node must be known, and the output must not be empty.
-  virtual std::vector<ResizeAxis> tables(TypeContext& node) const = 0;
+  virtual ResizeAxes tables(TypeContext& node, KeptObjects& memory) const = 0;
+  /// Whether those would leave the batch and the channels alone, have no more taps, and never extrapolate.
+  virtual bool samples_only_pixels(TypeContext& node, int most_taps) const = 0;
 };
 
 std::unique_ptr<ResizeOperator> make_resize(const NodeSpec& spec);

@@ -1,5 +1,6 @@
 // Resize, and Upsample, which it replaced.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -48,6 +49,14 @@ kernels::Unary saturation(DType dtype) {
   return {kernels::UnaryOp::Clip, is_signed ? -span : 0, span - 1};
 }
 
+using Reals = std::array<double, std::size_t{2} * ir::kMaxRank>;
+
+std::span<const double> read(const Tensor& list, std::string_view name, Reals& reals) {
+  require(list.size() <= std::ssize(reals), name, " cannot have ", list.size(), " values");
+  list.read(reals.data());
+  return std::span(reals).first(list.size());
+}
+
 class Resize final : public ResizeOperator {
  public:
   explicit Resize(const NodeSpec& spec)
@@ -77,14 +86,15 @@ class Resize final : public ResizeOperator {
   bool expand(Expansion& node) const override {
     const bool fits_float32 = node.dtype(0) == DType::Float32 || dtype_size(node.dtype(0)) < 4;
     if (fits_float32 || sampling_.interpolation != Interpolation::Nearest) return false;
-    const std::vector<ResizeAxis> all = tables(node);
+    KeptObjects memory;
+    const ResizeAxes all = tables(node, memory);
     if (std::any_of(all.begin(), all.end(), [](const ResizeAxis& table) { return !table.outside.empty(); })) {
       return false;
     }
     Term y = node.input(0);
     for (const ResizeAxis& table : all) {
-      const std::vector<int64_t> indices(table.index.begin(), table.index.end());
-      y = node.apply("Gather", {y, node.literal(Tensor::int64_list(indices))}, {{"axis", table.axis}});
+      const Tensor indices = Tensor::over(DType::Int32, {std::ssize(table.index)}, table.index.data());
+      y = node.apply("Gather", {y, node.literal(indices)}, {{"axis", table.axis}});
     }
     node.set_output(0, y);
     return true;
@@ -116,7 +126,7 @@ class Resize final : public ResizeOperator {
     const Operand x = node.input(0);
     const Operand y = node.output(0);
     const Backend& backend = node.backend();
-    backend.resize(node, {tables(node), extrapolation_, common_order(x, y), x, y});
+    backend.resize(node, {node.kept().keep(tables(node, node.kept())), extrapolation_, common_order(x, y), x, y});
     if (ir::kFloats.contains(node.dtype(0)) || sampling_.interpolation == Interpolation::Nearest) return;
     backend.unary(node, {kernels::UnaryOp::Round}, y, y);
     backend.unary(node, saturation(node.dtype(0)), y, y);
@@ -154,10 +164,12 @@ class Resize final : public ResizeOperator {
 
     require(scales == nullptr || sizes == nullptr, "only one of scales and sizes may be given");
     require(scales != nullptr || sizes != nullptr || !fixed_scales_.empty(), "either scales or sizes must be given");
-    Stretches result = sizes != nullptr ? stretch_to_sizes(node.shape(0), axes(node), sizes->to_integers(), policy_)
-                                        : stretch_by_scales(node.shape(0), axes(node),
-                                                            scales != nullptr ? scales->to_doubles() : fixed_scales_);
-    if (roi != nullptr && roi->rank() > 0) crop(result, axes(node), roi->to_doubles());
+    Reals reals;
+    Stretches result = sizes != nullptr
+                           ? stretch_to_sizes(node.shape(0), axes(node), *node.integers(kSizes), policy_)
+                           : stretch_by_scales(node.shape(0), axes(node),
+                                               scales != nullptr ? read(*scales, "scales", reals) : fixed_scales_);
+    if (roi != nullptr && roi->rank() > 0) crop(result, axes(node), read(*roi, "roi", reals));
     return result;
   }
 
@@ -169,12 +181,21 @@ class Resize final : public ResizeOperator {
     });
   }
 
-  std::vector<ResizeAxis> tables(TypeContext& node) const override {
-    std::vector<ResizeAxis> result;
+  bool samples_only_pixels(TypeContext& node, int most_taps) const override {
+    const Stretches all = *stretches(node);
+    for (int axis = 0; axis < node.rank(0) && !changes_nothing(node); ++axis) {
+      if (all[axis].changes_nothing()) continue;
+      if (axis < 2 || count_taps(sampling_, all[axis]) > most_taps || extrapolates(sampling_, all[axis])) return false;
+    }
+    return true;
+  }
+
+  ResizeAxes tables(TypeContext& node, KeptObjects& memory) const override {
+    ResizeAxes result;
     if (changes_nothing(node)) return result;
     const Stretches all = *stretches(node);
     for (int axis = 0; axis < node.rank(0); ++axis) {
-      if (!all[axis].changes_nothing()) result.push_back(sample_axis(axis, sampling_, all[axis]));
+      if (!all[axis].changes_nothing()) result.push_back(sample_axis(axis, sampling_, all[axis], memory));
     }
     return result;
   }

@@ -76,16 +76,10 @@ double filter_width(const Sampling& sampling, const Stretch& stretch) {
   return sampling.antialias ? std::max(stretch.denominator / stretch.numerator, 1.0) : 1;
 }
 
-int count_taps(const Sampling& sampling, const Stretch& stretch) {
-  if (sampling.interpolation == Interpolation::Nearest) return 1;
-  const double radius = (sampling.interpolation == Interpolation::Linear ? 1 : 2) * filter_width(sampling, stretch);
-  constexpr double kLargestRadius = 1 << 28;
-  require(radius <= kLargestRadius, "the antialiasing filter is too wide");
-  return 2 * static_cast<int>(std::ceil(radius));
-}
+bool is_outside(const Stretch& stretch, double position) { return position < 0 || position > stretch.input - 1; }
 
 /// Samples beyond the input repeat its edge, or with exclude_outside are left out. The weights add up to 1.
-void append_taps(const Sampling& sampling, const Stretch& stretch, double position, ResizeAxis& table) {
+void write_taps(const Sampling& sampling, const Stretch& stretch, double position, ResizeAxis& table, int64_t entry) {
   const double width = filter_width(sampling, stretch);
   const int before = (table.taps / 2) - 1;
   const double first = std::floor(position) - before;
@@ -94,32 +88,46 @@ void append_taps(const Sampling& sampling, const Stretch& stretch, double positi
     const double at = first + tap;
     const std::int32_t index = clamped_index(stretch, at);
     const double weight = sampling.exclude_outside && index != at ? 0 : filter(sampling, (at - position) / width);
-    table.index.push_back(index);
-    table.weight.push_back(static_cast<float>(weight));
+    table.index[entry + tap] = index;
+    table.weight[entry + tap] = static_cast<float>(weight);
     sum += weight;
   }
   if (sum == 0) return;
-  for (float& weight : std::span(table.weight).last(table.taps)) weight = static_cast<float>(weight / sum);
+  for (float& weight : table.weight.subspan(entry, table.taps)) weight = static_cast<float>(weight / sum);
 }
 
 }  // namespace
 
-ResizeAxis sample_axis(int axis, const Sampling& sampling, const Stretch& stretch) {
+int count_taps(const Sampling& sampling, const Stretch& stretch) {
+  if (sampling.interpolation == Interpolation::Nearest) return 1;
+  const double radius = (sampling.interpolation == Interpolation::Linear ? 1 : 2) * filter_width(sampling, stretch);
+  constexpr double kLargestRadius = 1 << 28;
+  require(radius <= kLargestRadius, "the antialiasing filter is too wide");
+  return 2 * static_cast<int>(std::ceil(radius));
+}
+
+bool extrapolates(const Sampling& sampling, const Stretch& stretch) {
+  if (sampling.coordinates != Coordinates::TfCropAndResize) return false;
+  for (int64_t output = 0; output < stretch.output; ++output) {
+    if (is_outside(stretch, source_position(sampling, stretch, output))) return true;
+  }
+  return false;
+}
+
+ResizeAxis sample_axis(int axis, const Sampling& sampling, const Stretch& stretch, KeptObjects& memory) {
   ResizeAxis table{.axis = axis, .taps = count_taps(sampling, stretch)};
   ir::require_memory("its table of samples", 8 * static_cast<double>(stretch.output) * table.taps);
-  table.index.reserve(stretch.output * table.taps);
-  table.weight.reserve(stretch.output * table.taps);
+  table.index = memory.table<std::int32_t>(stretch.output * table.taps);
+  table.weight = memory.table<float>(stretch.output * table.taps);
+  if (extrapolates(sampling, stretch)) table.outside = memory.table<std::uint8_t>(stretch.output);
   for (int64_t output = 0; output < stretch.output; ++output) {
     const double position = source_position(sampling, stretch, output);
-    if (sampling.coordinates == Coordinates::TfCropAndResize && (position < 0 || position > stretch.input - 1)) {
-      table.outside.resize(stretch.output);
-      table.outside[output] = 1;
-    }
+    if (!table.outside.empty()) table.outside[output] = is_outside(stretch, position) ? 1 : 0;
     if (sampling.interpolation == Interpolation::Nearest) {
-      table.index.push_back(clamped_index(stretch, round_position(sampling.rounding, stretch, position)));
-      table.weight.push_back(1);
+      table.index[output] = clamped_index(stretch, round_position(sampling.rounding, stretch, position));
+      table.weight[output] = 1;
     } else {
-      append_taps(sampling, stretch, position, table);
+      write_taps(sampling, stretch, position, table, output * table.taps);
     }
   }
   return table;

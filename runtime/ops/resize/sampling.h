@@ -46,7 +46,11 @@ struct Stretch {
   bool changes_nothing() const { return output == input && numerator == denominator && start == 0 && end == 1; }
 };
 
-/// Neither length may be 0.
-ResizeAxis sample_axis(int axis, const Sampling& sampling, const Stretch& stretch);
+// Neither length may be 0.
+
+int count_taps(const Sampling& sampling, const Stretch& stretch);
+/// Whether any output lies outside the input, and takes the extrapolation value.
+bool extrapolates(const Sampling& sampling, const Stretch& stretch);
+ResizeAxis sample_axis(int axis, const Sampling& sampling, const Stretch& stretch, KeptObjects& memory);
 
 }  // namespace minirt::runtime

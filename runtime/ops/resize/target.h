@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "ops/resize/sampling.h"
 
@@ -13,7 +12,7 @@ namespace minirt::runtime {
 enum class AspectPolicy : std::uint8_t { Stretch, NotLarger, NotSmaller };
 
 /// One for each axis of the input.
-using Stretches = std::vector<Stretch>;
+using Stretches = InlineVector<Stretch>;
 
 // `axes` are those that the lists describe; the others stay as they are. Lengths in `shape` may be kUnknown, and the
 // outputs that depend on them then are too.

@@ -32,6 +32,24 @@ void require_real_or_complex(const TypeContext& node) {
           " must end in an axis of 1 for real numbers, or 2 for complex ones");
 }
 
+/// Filled again only when the length changes.
+class Twiddles {
+ public:
+  const double* for_length(int64_t length) {
+    if (length != length_) {
+      length_ = -1;
+      memory_.reserve(ir::size_in_bytes(DType::Float64, {kernels::reference::fourier_table_size(length)}));
+      kernels::reference::fill_fourier_table(length, reinterpret_cast<double*>(memory_.data()));
+      length_ = length;
+    }
+    return reinterpret_cast<const double*>(memory_.data());
+  }
+
+ private:
+  int64_t length_ = -1;
+  ReusedBlock memory_;
+};
+
 class Dft final : public Operator {
   enum Input : std::uint8_t { kX, kLength, kAxis };
 
@@ -67,9 +85,7 @@ class Dft final : public Operator {
         .output_parts = node.output_shape(0).back(),
         .inverse = inverse_,
         .input_is_one_side = onesided_ && inverse_};
-    Tensor values(DType::Float64, {kernels::reference::fourier_table_size(params.length)});
-    kernels::reference::fill_fourier_table(params.length, values.values<double>().data());
-    const Operand table = node.literal(values);
+    const double* table = node.kept().reuse<Twiddles>().for_length(params.length);
     const int64_t room = kernels::reference::fourier_scratch_size(params.length);
     const Operand scratch = node.temporary(DType::Float64, {node.thread_count(), room});
     const int64_t signals = ir::element_count(shape.slice(0, axis)) * params.inner;
@@ -78,7 +94,7 @@ class Dft final : public Operator {
     ir::dispatch<float, double>(node.output(0).dtype, [&]<typename T>() {
       node.emit({"fourier"}, [=, x = node.input(kX), y = node.output(0)](RunContext& run) {
         run.threads().parallel_for(signals, cost, [&](int64_t first, int64_t last, int thread) {
-          kernels::reference::fourier(params, run.data<double>(table), run.data<T>(x), run.data<T>(y),
+          kernels::reference::fourier(params, table, run.data<T>(x), run.data<T>(y),
                                       run.data<double>(scratch) + (thread * room), first, last);
         });
       });

@@ -11,12 +11,11 @@ IntegerList::IntegerList(const NodeSpec& spec, std::string_view attribute, int i
   if (spec.opset < input_since_opset) attribute_ = spec.attributes.get_ints(attribute);
 }
 
-std::optional<Integers> IntegerList::get(TypeContext& node) const {
-  if (attribute_) return attribute_;
-  if (length(node) == 0) return Integers();
+std::optional<IntegerSpan> IntegerList::get(TypeContext& node) const {
+  if (attribute_) return *attribute_;
+  if (length(node) == 0) return IntegerSpan();
   node.require_dtype(input_, ir::kIntegers);
-  const Tensor* list = node.value(input_);
-  return list != nullptr ? std::optional(list->to_integers()) : std::nullopt;
+  return node.integers(input_);
 }
 
 int64_t IntegerList::length(const TypeContext& node) const {
@@ -34,7 +33,7 @@ Shape to_shape(std::span<const int64_t> lengths) {
 
 std::optional<Shape> stated_shape(TypeContext& node, int input) {
   const IntegerList list(input);
-  if (const std::optional<Integers> lengths = list.get(node)) return to_shape(*lengths);
+  if (const std::optional<IntegerSpan> lengths = list.get(node)) return to_shape(*lengths);
   if (list.length(node) == kUnknown) return std::nullopt;
   return Shape::filled(list.length(node), kUnknown);
 }

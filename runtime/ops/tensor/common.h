@@ -2,14 +2,17 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
+#include "core/inline_vector.h"
 #include "ops/operator.h"
 
 namespace minirt::runtime {
 
 using Integers = std::vector<int64_t>;
+using IntegerSpan = std::span<const int64_t>;
 
 inline constexpr ir::DTypeSet kIndexTypes{DType::Int32, DType::Int64};
 
@@ -20,7 +23,7 @@ class IntegerList {
   IntegerList(const NodeSpec& spec, std::string_view attribute, int input, int input_since_opset);
 
   /// Empty where it is omitted, and nothing while it is not known.
-  std::optional<Integers> get(TypeContext& node) const;
+  std::optional<IntegerSpan> get(TypeContext& node) const;
   /// Often known before the contents are. May be kUnknown.
   int64_t length(const TypeContext& node) const;
 

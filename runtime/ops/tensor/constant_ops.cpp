@@ -72,7 +72,7 @@ class Size final : public Operator {
   void infer_shapes(InferContext& node) const override { node.set_shape(0, {}); }
 
   bool expand(Expansion& node) const override {
-    node.set_output(0, node.literal(Tensor::from_integers(DType::Int64, {}, Dims{ir::element_count(node.shape(0))})));
+    node.set_output(0, node.integer(ir::element_count(node.shape(0))));
     return true;
   }
 };

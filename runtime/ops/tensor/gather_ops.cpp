@@ -1,4 +1,6 @@
 // Operators that pick elements by index.
+#include <algorithm>
+
 #include "ops/tensor/common.h"
 #include "ops/tensor/indexing.h"
 
@@ -12,21 +14,17 @@ struct Lattice {
 };
 
 /// Nothing unless the indices form a lattice within an axis of `length`.
-std::optional<Lattice> find_lattice(const Tensor& indices, int64_t length) {
-  Integers positions = indices.to_integers();
-  for (int64_t& position : positions) {
-    if (position < -length || position >= length) return std::nullopt;
-    if (position < 0) position += length;
-  }
-  if (positions.empty()) return std::nullopt;
-  const Shape& shape = indices.shape();
+std::optional<Lattice> find_lattice(IntegerSpan indices, const Shape& shape, int64_t length) {
+  const auto is_outside = [&](int64_t index) { return index < -length || index >= length; };
+  if (indices.empty() || std::ranges::any_of(indices, is_outside)) return std::nullopt;
+  const auto position = [&](int64_t at) { return indices[at] < 0 ? indices[at] + length : indices[at]; };
   const Strides strides = packed_strides(shape);
-  Lattice lattice{positions[0], {}};
+  Lattice lattice{position(0), {}};
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int64_t step = shape[axis] > 1 ? positions[strides[axis]] - positions[0] : 0;
-    for (int64_t at = 0; at < indices.size(); ++at) {
+    const int64_t step = shape[axis] > 1 ? position(strides[axis]) - position(0) : 0;
+    for (int64_t at = 0; at < std::ssize(indices); ++at) {
       const bool has_predecessor = shape[axis] > 1 && at / strides[axis] % shape[axis] > 0;
-      if (has_predecessor && positions[at] - positions[at - strides[axis]] != step) return std::nullopt;
+      if (has_predecessor && position(at) - position(at - strides[axis]) != step) return std::nullopt;
     }
     lattice.steps.push_back(step);
   }
@@ -51,9 +49,13 @@ class Gather final : public Operator {
   }
 
   void arrange(LayoutContext& node) const override {
-    const Tensor* indices = node.constant(1);
+    // Lists of indices that follow from shapes form a lattice at some and not at others, so they are left to the
+    // kernel.
+    const bool may_be_view = node.is_constant(1) || ir::element_count(node.shape(1)) == 1;
     std::optional<Lattice> lattice;
-    if (indices != nullptr) lattice = find_lattice(*indices, node.shape(0)[axis(node)]);
+    if (may_be_view && node.constant(1) != nullptr) {
+      lattice = find_lattice(*node.integers(1), node.shape(1), node.shape(0)[axis(node)]);
+    }
     if (!lattice) {
       node.read_as(1, DType::Int64);
       return;

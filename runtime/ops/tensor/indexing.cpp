@@ -15,7 +15,7 @@ using kernels::reference::IndexedAxis;
 Operand emit_offsets(PrepareContext& node, const Shape& shape, int first, int last, const Operand& tuples,
                      const Strides& base) {
   const Strides strides = packed_strides(shape);
-  std::vector<IndexedAxis> axes;
+  InlineVector<IndexedAxis> axes;
   for (int axis = first; axis < last; ++axis) axes.push_back({shape[axis], strides[axis]});
   Operand offsets = node.temporary(DType::Int64, tuples.shape);
   if (offsets.size() == 0) return offsets;

@@ -10,6 +10,7 @@ namespace {
 /// kUnknown where the contents are.
 int64_t count_true(const Tensor* mask) {
   if (mask == nullptr) return kUnknown;
+  if (mask->dtype() == DType::Bool) return std::ranges::count(mask->values<bool>(), true);
   const std::vector<double> values = mask->to_doubles();
   return std::ssize(values) - std::count(values.begin(), values.end(), 0.0);
 }

@@ -1,5 +1,6 @@
 // Padding and cropping, as strided copies that keep the input's memory order.
 #include <algorithm>
+#include <array>
 
 #include "ops/tensor/common.h"
 
@@ -90,7 +91,7 @@ class Pad final : public Operator {
   }
 
   void prepare(PrepareContext& node) const override {
-    const std::vector<Placement> axes = placements(node);
+    const InlineVector<Placement> axes = placements(node);
     const Operand y = node.output(0);
     Operand x = node.input(0);
     Operand filled = y;
@@ -123,17 +124,17 @@ class Pad final : public Operator {
 
   Operand fill_value(PrepareContext& node) const {
     if (has_value(node)) return node.input(2).reshaped({});
-    return node.literal(Tensor::scalar(node.output(0).dtype, default_value_));
+    return node.scalar(default_value_, node.output(0).dtype);
   }
 
   /// One for each axis of the input. Lengths may be kUnknown.
-  std::vector<Placement> placements(TypeContext& node) const {
+  InlineVector<Placement> placements(TypeContext& node) const {
     const Shape x = node.shape(0);
-    const std::optional<Integers> pads = pads_.get(node);
-    const std::optional<Integers> listed = IntegerList(3).get(node);
+    const std::optional<IntegerSpan> pads = pads_.get(node);
+    const std::optional<IntegerSpan> listed = IntegerList(3).get(node);
     const Dims axes = node.has_input(3) && listed ? ir::normalize_axes(*listed, x.rank()) : axis_range(0, x.rank());
-    std::vector<Placement> result(x.size());
-    for (int axis = 0; axis < x.rank(); ++axis) result[axis] = place(axes.contains(axis) ? kUnknown : x[axis], 0, 0);
+    InlineVector<Placement> result;
+    for (int axis = 0; axis < x.rank(); ++axis) result.push_back(place(axes.contains(axis) ? kUnknown : x[axis], 0, 0));
     if (!pads || !listed) return result;
     require(pads->size() == 2 * axes.size(), "pads ", *pads, " must have two numbers for each of ", axes.rank(),
             " axes");
@@ -161,13 +162,14 @@ class CenterCropPad final : public Operator {
 
   bool expand(Expansion& node) const override {
     const int rank = node.rank(0);
-    Integers pads(2 * static_cast<std::size_t>(rank));
+    std::array<int64_t, std::size_t{2} * ir::kMaxRank> pads{};
     for (int axis = 0; axis < rank; ++axis) {
       const int64_t growth = node.output_shape(0)[axis] - node.shape(0)[axis];
       pads[axis] = growth / 2;
       pads[rank + axis] = growth - pads[axis];
     }
-    node.set_output(0, node.apply("Pad", {node.input(0), node.literal(Tensor::int64_list(pads))}));
+    node.set_output(0,
+                    node.apply("Pad", {node.input(0), node.ints(IntegerSpan(pads.data(), pads.data() + rank + rank))}));
     return true;
   }
 

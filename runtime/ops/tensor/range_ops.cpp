@@ -73,21 +73,17 @@ class Range final : public Operator {
   static bool is_real(const TypeContext& node) { return ir::kFloats.contains(node.dtype(0)); }
 };
 
-Term integer(Expansion& node, int64_t value) {
-  return node.literal(Tensor::from_integers(DType::Int64, {}, Dims{value}));
-}
-
 /// 0, 1, ... along the first of `rank` axes.
 Term positions(Expansion& node, int64_t count, int rank) {
   Shape shape = Shape::filled(rank, 1);
   shape[0] = count;
-  return node.reshape(node.apply("Range", {integer(node, 0), integer(node, count), integer(node, 1)}), shape);
+  return node.reshape(node.apply("Range", {node.integer(0), node.integer(count), node.integer(1)}), shape);
 }
 
 /// For each element of the last two axes of input 0: `comparison`(column, row + k).
 Term compare_with_diagonal(Expansion& node, std::string_view comparison, Term k) {
   const Shape matrix = node.shape(0).slice(node.rank(0) - 2);
-  const Term within_reach = node.apply("Clip", {k, integer(node, -matrix[0]), integer(node, matrix[1])});
+  const Term within_reach = node.apply("Clip", {k, node.integer(-matrix[0]), node.integer(matrix[1])});
   const Term diagonal = node.apply("Add", {positions(node, matrix[0], 2), node.reshape(within_reach, {})});
   return node.apply(comparison, {positions(node, matrix[1], 1), diagonal});
 }
@@ -106,7 +102,7 @@ class EyeLike final : public Operator {
   }
 
   bool expand(Expansion& node) const override {
-    node.set_output(0, node.cast(compare_with_diagonal(node, "Equal", integer(node, k_)), node.output_type(0).dtype));
+    node.set_output(0, node.cast(compare_with_diagonal(node, "Equal", node.integer(k_)), node.output_type(0).dtype));
     return true;
   }
 
@@ -127,7 +123,7 @@ class Trilu final : public Operator {
   }
 
   bool expand(Expansion& node) const override {
-    const Term k = node.has_input(1) ? node.cast(node.input(1), DType::Int64) : integer(node, 0);
+    const Term k = node.has_input(1) ? node.cast(node.input(1), DType::Int64) : node.integer(0);
     const Term kept = compare_with_diagonal(node, upper_ ? "GreaterOrEqual" : "LessOrEqual", k);
     node.set_output(0, node.apply("Where", {kept, node.input(0), node.scalar(0, node.input(0))}));
     return true;
@@ -166,8 +162,8 @@ class OneHot final : public Operator {
     const int64_t depth = node.output_shape(0)[axis(node)];
     Term index = node.apply("Unsqueeze", {node.cast(node.input(0), DType::Int64), node.ints({axis(node)})});
     if (counts_from_back_) {
-      const Term wrapped = node.apply("Add", {index, integer(node, depth)});
-      index = node.apply("Where", {node.apply("Less", {index, integer(node, 0)}), wrapped, index});
+      const Term wrapped = node.apply("Add", {index, node.integer(depth)});
+      index = node.apply("Where", {node.apply("Less", {index, node.integer(0)}), wrapped, index});
     }
     const Term hot = node.apply("Equal", {index, positions(node, depth, node.rank(0) + 1 - axis(node))});
     const Term values = node.input(2);

@@ -15,7 +15,7 @@ class Reshape final : public Reshaping {
 
   void infer_shapes(InferContext& node) const override {
     const IntegerList list(1);
-    if (const std::optional<Integers> target = list.get(node)) {
+    if (const std::optional<IntegerSpan> target = list.get(node)) {
       node.set_shape(0, resolve(node.shape(0), Dims(*target)));
     } else if (const int64_t rank = list.length(node); rank != kUnknown) {
       node.set_shape(0, rank == 1 ? Shape{ir::element_count(node.shape(0))} : Shape::filled(rank, kUnknown));
@@ -77,7 +77,7 @@ class Squeeze final : public Reshaping {
 
   void infer_shapes(InferContext& node) const override {
     const Shape& x = node.shape(0);
-    const std::optional<Integers> listed = axes_.get(node);
+    const std::optional<IntegerSpan> listed = axes_.get(node);
     if (!listed) {
       const int64_t count = axes_.length(node);
       require(count <= x.rank(), "cannot remove ", count, " axes from ", x);
@@ -109,7 +109,7 @@ class Unsqueeze final : public Reshaping {
 
   void infer_shapes(InferContext& node) const override {
     const Shape& x = node.shape(0);
-    const std::optional<Integers> listed = axes_.get(node);
+    const std::optional<IntegerSpan> listed = axes_.get(node);
     if (axes_.length(node) == kUnknown) return;
     Shape shape = Shape::filled(ir::checked_add(x.rank(), axes_.length(node)), kUnknown);
     if (listed) {

@@ -40,7 +40,7 @@ class TopK final : public Operator {
   void infer_shapes(InferContext& node) const override {
     Shape shape = node.shape(0);
     int64_t& length = shape[ir::normalize_axis(axis_, shape.rank())];
-    const std::optional<Integers> k = k_.get(node);
+    const std::optional<IntegerSpan> k = k_.get(node);
     if (k) {
       require(k->size() == 1, "k must be one number, but is ", *k);
       require(k->front() >= 0 && (length == kUnknown || k->front() <= length), "cannot take the top ", k->front(),

@@ -37,48 +37,47 @@ class Slice final : public Operator {
   }
 
   void infer_shapes(InferContext& node) const override {
-    Shape shape;
-    for (const ir::Positions& run : runs(node)) shape.push_back(run.count);
+    Shape shape = node.shape(0);
+    for_each_sliced_axis(node, [&](int64_t axis, const ir::Positions& run) { shape[axis] = run.count; });
     node.set_shape(0, shape);
   }
 
   void arrange(LayoutContext& node) const override {
     Strides strides = node.strides(0);
     int64_t offset = 0;
-    int axis = 0;
-    for (const ir::Positions& run : runs(node)) {
+    for_each_sliced_axis(node, [&](int64_t axis, const ir::Positions& run) {
       offset += run.first * strides[axis];
-      strides[axis++] *= run.step;
-    }
+      strides[axis] *= run.step;
+    });
     node.view(0, 0, strides, offset);
   }
 
  private:
-  /// One for each axis of the input. Counts may be kUnknown.
-  std::vector<ir::Positions> runs(TypeContext& node) const {
-    const Shape x = node.shape(0);
-    const std::optional<Integers> starts = starts_.get(node);
-    const std::optional<Integers> ends = ends_.get(node);
-    const std::optional<Integers> steps = steps_.get(node);
-    const Dims axes = sliced_axes(node);
-    std::vector<ir::Positions> runs(x.size());
-    for (int axis = 0; axis < x.rank(); ++axis) runs[axis].count = axes.contains(axis) ? kUnknown : x[axis];
-    if (!starts || !ends || !steps || !axes_.get(node)) return runs;
-
-    require(starts->size() == axes.size() && ends->size() == axes.size() &&
-                (steps->empty() || steps->size() == axes.size()),
-            "starts ", *starts, ", ends ", *ends, ", axes ", axes, " and steps ", *steps, " differ in length");
-    for (int i = 0; i < axes.rank(); ++i) {
-      const int64_t step = steps->empty() ? 1 : (*steps)[i];
-      require(step != 0, "a step cannot be zero");
-      if (x[axes[i]] != kUnknown) runs[axes[i]] = ir::slice_positions((*starts)[i], (*ends)[i], step, x[axes[i]]);
+  /// Counts may be kUnknown.
+  void for_each_sliced_axis(TypeContext& node, FunctionRef<void(int64_t, const ir::Positions&)> visit) const {
+    const Shape& x = node.shape(0);
+    const std::optional<IntegerSpan> starts = starts_.get(node);
+    const std::optional<IntegerSpan> ends = ends_.get(node);
+    const std::optional<IntegerSpan> steps = steps_.get(node);
+    const std::optional<IntegerSpan> listed = axes_.get(node);
+    const Dims axes = sliced_axes(node, listed);
+    const bool is_known = starts && ends && steps && listed;
+    if (is_known) {
+      require(starts->size() == axes.size() && ends->size() == axes.size() &&
+                  (steps->empty() || steps->size() == axes.size()),
+              "starts ", *starts, ", ends ", *ends, ", axes ", axes, " and steps ", *steps, " differ in length");
     }
-    return runs;
+    for (int i = 0; i < axes.rank(); ++i) {
+      const int64_t step = is_known && !steps->empty() ? (*steps)[i] : 1;
+      require(step != 0, "a step cannot be zero");
+      const int64_t length = x[axes[i]];
+      visit(axes[i], is_known && length != kUnknown ? ir::slice_positions((*starts)[i], (*ends)[i], step, length)
+                                                    : ir::Positions{.count = kUnknown});
+    }
   }
 
   /// Every axis, while they are not known.
-  Dims sliced_axes(TypeContext& node) const {
-    const std::optional<Integers> listed = axes_.get(node);
+  Dims sliced_axes(const TypeContext& node, const std::optional<IntegerSpan>& listed) const {
     if (listed && !listed->empty()) return ir::normalize_axes(*listed, node.rank(0));
     const int64_t count = listed ? starts_.length(node) : kUnknown;
     require(count <= node.rank(0), "cannot slice ", count, " axes of ", node.shape(0));
@@ -103,50 +102,46 @@ class Split final : public Operator {
   void infer_shapes(InferContext& node) const override {
     Shape shape = node.shape(0);
     const int axis = ir::normalize_axis(axis_, shape.rank());
-    int output = 0;
-    for (const int64_t length : lengths(node, shape[axis])) {
+    for_each_part(node, shape[axis], [&](int output, int64_t length) {
       shape[axis] = length;
-      node.set_shape(output++, shape);
-    }
+      node.set_shape(output, shape);
+    });
   }
 
   void arrange(LayoutContext& node) const override {
     const int axis = ir::normalize_axis(axis_, node.rank(0));
     const Strides strides = node.strides(0);
-    int output = 0;
     int64_t start = 0;
-    for (const int64_t length : lengths(node, node.shape(0)[axis])) {
-      if (node.has_output(output)) node.view(output, 0, strides, length > 0 ? start * strides[axis] : 0);
+    for_each_part(node, node.shape(0)[axis], [&](int output, int64_t length) {
+      node.view(output, 0, strides, length > 0 ? start * strides[axis] : 0);
       start += length;
-      ++output;
-    }
+    });
   }
 
  private:
-  Integers lengths(TypeContext& node, int64_t whole) const {
+  void for_each_part(TypeContext& node, int64_t whole, FunctionRef<void(int output, int64_t length)> visit) const {
     const int parts = node.output_count();
-    const std::optional<Integers> listed = listed_.get(node);
-    if (!listed || (listed->empty() && whole == kUnknown)) return Integers(parts, kUnknown);
-    if (listed->empty()) return equal_lengths(parts, whole);
-    require(std::ssize(*listed) == parts, "split ", *listed, " does not fit the node's ", parts, " outputs");
-    int64_t sum = 0;
-    for (const int64_t length : *listed) {
-      require(length >= 0, "split ", *listed, " has a negative length");
-      sum = ir::checked_add(sum, length);
+    const std::optional<IntegerSpan> listed = listed_.get(node);
+    if (listed && !listed->empty()) {
+      check_lengths(*listed, parts, whole);
+      for (int part = 0; part < parts; ++part) visit(part, (*listed)[part]);
+    } else if (listed && whole != kUnknown) {
+      require(may_be_uneven_ || whole % parts == 0, "an axis of length ", whole, " has no ", parts, " equal parts");
+      const int64_t longest = (whole / parts) + (whole % parts != 0 ? 1 : 0);
+      for (int part = 0; part < parts; ++part) visit(part, std::clamp<int64_t>(whole - (part * longest), 0, longest));
+    } else {
+      for (int part = 0; part < parts; ++part) visit(part, kUnknown);
     }
-    require(ir::may_equal(sum, whole), "split ", *listed, " does not add up to the axis' length ", whole);
-    return *listed;
   }
 
-  Integers equal_lengths(int parts, int64_t whole) const {
-    require(may_be_uneven_ || whole % parts == 0, "an axis of length ", whole, " has no ", parts, " equal parts");
-    const int64_t longest = (whole / parts) + (whole % parts != 0 ? 1 : 0);
-    Integers lengths(parts);
-    for (int64_t& length : lengths) {
-      length = std::min(longest, whole);
-      whole -= length;
+  static void check_lengths(IntegerSpan lengths, int parts, int64_t whole) {
+    require(std::ssize(lengths) == parts, "split ", lengths, " does not fit the node's ", parts, " outputs");
+    int64_t sum = 0;
+    for (const int64_t length : lengths) {
+      require(length >= 0, "split ", lengths, " has a negative length");
+      sum = ir::checked_add(sum, length);
     }
-    return lengths;
+    require(ir::may_equal(sum, whole), "split ", lengths, " does not add up to the axis' length ", whole);
   }
 
   int64_t axis_;

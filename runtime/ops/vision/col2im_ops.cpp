@@ -66,7 +66,7 @@ class Col2Im final : public Operator {
       const int64_t count = node.shape(input)[0];
       return count == kUnknown ? std::nullopt : std::optional(Dims::filled(count, kUnknown));
     }
-    const Dims lengths(value->to_integers());
+    const Dims lengths(*node.integers(input));
     for (const int64_t length : lengths)
       require(length >= 0, "input ", node.input_name(input), " is negative: ", lengths);
     return lengths;

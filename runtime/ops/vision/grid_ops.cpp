@@ -73,7 +73,7 @@ class AffineGrid final : public Operator {
     const int64_t rank = node.shape(1)[0];
     if (rank == kUnknown) return;
     require(rank == 4 || rank == 5, "input ", node.input_name(1), " must have 4 or 5 values, but has ", rank);
-    const Shape image = size != nullptr ? Shape(size->to_integers()) : Shape::filled(rank, kUnknown);
+    const Shape image = size != nullptr ? Shape(*node.integers(1)) : Shape::filled(rank, kUnknown);
     for (const int64_t length : image) require(length >= 0 || size == nullptr, "the size ", image, " is negative");
     node.require_shape(0, {image[0], rank - 2, rank - 1});
 

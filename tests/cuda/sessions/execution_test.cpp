@@ -112,7 +112,8 @@ TEST_CASE_FIXTURE(SpiedGpu, "a graph is not replayed after the arena has moved")
   check_run(session, kNetwork, image(20));
   for (int turn = 0; turn < 2; ++turn) check_run(session, kNetwork, image(4));
   CHECK(spy::freed_memory_is_untouched());
-  CHECK(counters.captures == 3);
+  // At the first run, and once a shape comes twice in a row.
+  CHECK(counters.captures == 2);
 }
 
 TEST_CASE_FIXTURE(SpiedGpu, "a node with no CUDA kernel runs on the CPU between transfers, or is refused") {

@@ -56,7 +56,7 @@ TEST_CASE("tables outside tensor memory heed the memory limit") {
   check_beyond_memory(R"(y = Resize(uint8[2]{1,2}, _, _, int64[1]{100000}, mode="cubic"); output y)",
                       "(Resize): its table of samples would need 3.2 MB");
   check_beyond_memory("a = Expand(int8[]{0}, int64[1]{200000}); y = ReduceSum(float32[1]{1}, a); output y",
-                      "(ReduceSum): a list of its values would need 1.6 MB");
+                      "(ReduceSum): out of memory: 1.6 MB is needed");
 }
 
 }  // namespace

@@ -97,6 +97,61 @@ TEST_CASE_FIXTURE(Loaded, "a session reads and writes the caller's buffers, and 
   CHECK(y[0] == -30);
 }
 
+TEST_CASE_FIXTURE(Loaded, "an output can be fed back, whether it keeps its size or grows") {
+  REQUIRE(load(nullptr,
+               "input x: float32[?,2]; r = Slice(x, int64[1]{-1}, int64[1]{-9}, int64[1]{1}, int64[1]{-1})\n"
+               "y = Add(r, r); longer = Concat(y, x, axis=0); output y, longer") == "");
+  for (const std::size_t fed_back : {0, 1}) {
+    REQUIRE(run() == "");
+    for (int step = 0; step < 5; ++step) {
+      minirt_tensor output{};
+      REQUIRE(outcome(minirt_session_output(session, fed_back, &output)) == "");
+      REQUIRE(outcome(minirt_session_set_input(session, 0, &output)) == "");
+      REQUIRE(outcome(minirt_session_run(session)) == "");
+    }
+    CHECK(first_result() == 64);
+    // It is an input like any other, which further runs leave alone.
+    for (int step = 0; step < 3; ++step) REQUIRE(outcome(minirt_session_run(session)) == "");
+    CHECK(first_result() == 64);
+  }
+}
+
+TEST_CASE_FIXTURE(Loaded, "a state is carried, read, set and reset") {
+  REQUIRE(load(nullptr, "input x: float32[1,2]; input h: float32[1,2]; y = Add(x, h); output y") == "");
+  REQUIRE(outcome(minirt_session_carry(session, 0, 1)) == "");
+  REQUIRE(run() == "");
+  REQUIRE(run() == "");
+  minirt_tensor state{};
+  REQUIRE(outcome(minirt_session_state(session, 1, &state)) == "");
+  minirt_session_reset_state(session);
+  REQUIRE(run() == "");
+  CHECK(first_result() == 1);
+  REQUIRE(outcome(minirt_session_set_state(session, 1, &state)) == "");
+  REQUIRE(run() == "");
+  CHECK(first_result() == 3);
+  CHECK(outcome(minirt_session_state(session, 0, &state)) == "1 nothing is carried into input 'x'");
+}
+
+TEST_CASE_FIXTURE(Loaded, "sequences and optionals cross the boundary") {
+  REQUIRE(load(nullptr, "input s: sequence<float32>; input o: optional<float32>; t = SequenceErase(s); output t, o") ==
+          "");
+  CHECK(minirt_model_input(model, 0)->is_sequence == 1);
+  CHECK(minirt_model_output(model, 1)->is_optional == 1);
+  const std::array tensors{input, input, input};
+  REQUIRE(outcome(minirt_session_set_sequence(session, 0, tensors.size(), tensors.data())) == "");
+  REQUIRE(outcome(minirt_session_run(session)) == "");
+  std::size_t length = 0;
+  minirt_tensor element{};
+  REQUIRE(outcome(minirt_session_sequence_length(session, 0, &length)) == "");
+  CHECK(length == 2);
+  REQUIRE(outcome(minirt_session_sequence_at(session, 0, 1, &element)) == "");
+  CHECK(static_cast<float*>(element.data)[1] == 2);
+  CHECK(outcome(minirt_session_sequence_at(session, 0, 2, &element)) == "1 position 2 is outside a sequence of 2");
+  CHECK(outcome(minirt_session_output(session, 0, &element)) == "1 output 't' is a sequence");
+  CHECK(minirt_session_has_output(session, 1) == 0);
+  CHECK(outcome(minirt_session_output(session, 1, &element)) == "1 output 'o' has no value");
+}
+
 TEST_CASE_FIXTURE(Loaded, "the caller may supply the arena") {
   REQUIRE(load() == "");
   REQUIRE(run() == "");

@@ -69,7 +69,55 @@ TEST_CASE("Loop ends at its trip count or its condition") {
   check_loop("trips, go", "int64[]{9}", "bool[]{1}", {"float32[1]{8}", "int64[3]{0,1,2}"});
   check_loop("trips, go", "int64[]{9}", "bool[]{0}", {"float32[1]{1}", "int64[0]{}"});
   check_loop("_, go", "int64[]{0}", "bool[]{1}", {"float32[1]{8}", "int64[3]{0,1,2}"});
-  check_loop("trips, _", "int64[]{5}", "bool[]{0}", {"float32[1]{32}", "int64[5]{0,1,2,3,4}"});
+  check_loop("trips, _", "int64[]{2}", "bool[]{0}", {"float32[1]{4}", "int64[2]{0,1}"});
+  check_loop("trips, _", "int64[]{5}", "bool[]{0}", {"float32[1]{8}", "int64[3]{0,1,2}"});
+}
+
+TEST_CASE("the counter and the condition have the ranks that the body declares") {
+  check_outputs(R"(
+    input x: float32[3]
+    picked, conditions = Loop(int64[1]{2}, bool[1]{1}, body={
+      input i: int64[1]; input on: bool[1,1]; p = Gather(x, i); output on, p, on })
+    output picked, conditions)",
+                {"float32[3]{7,8,9}"}, {"float32[2,1]{7,8}", "bool[2,1,1]{1,1}"});
+}
+
+TEST_CASE("what a loop of no trips stacks has the shape that its body implies") {
+  check_outputs(R"(
+    input trips: int64[]; input x: float32[?,4]
+    rows, flipped = Loop(trips, _, body={
+      input i: int64[]; input on: bool[]
+      row = Gather(x, i); s = Shape(x); t = Gather(s, int64[2]{1,0}); f = Reshape(x, t); output on, row, f })
+    output rows, flipped)",
+                {"int64[]{0}", "float32[3,4]{1}"}, {"float32[0,4]{}", "float32[0,4,3]{}"});
+  check_outputs(R"(
+    input x: float32[?,?]
+    y = Scan(x, num_scan_inputs=1, body={ input row: float32; twice = Concat(row, row, axis=0); output twice })
+    output y)",
+                {"float32[0,3]{}"}, {"float32[0,6]{}"});
+}
+
+TEST_CASE("a value that a loop passes on, or extends along any axis, comes out whole") {
+  check_outputs(
+      R"(
+    input x: float32[2,1]
+    same, longer, sums = Loop(int64[]{5}, _, x, x, body={
+      input i: int64[]; input on: bool[]; input kept: float32[2,1]; input grown: float32[2,?]
+      f = Cast(i, to=1); column = Add(kept, f); more = Concat(grown, column, axis=1)
+      sum = ReduceSum(grown, keepdims=0); output on, kept, more, sum })
+    output same, longer, sums)",
+      {"float32[2,1]{10,20}"},
+      {"float32[2,1]{10,20}", "float32[2,6]{10,10,11,12,13,14,20,20,21,22,23,24}", "float32[5]{30,60,92,126,162}"});
+}
+
+TEST_CASE("sequences that share a start do not see each other's changes") {
+  check_outputs(R"(
+    input x: float32[1]
+    n = Neg(x); e = Add(x, x); base = SequenceConstruct(x); a = SequenceInsert(base, n); b = SequenceInsert(base, e)
+    c = SequenceErase(a); d = SequenceInsert(c, e, int64[]{0})
+    ya = ConcatFromSequence(a, axis=0); yb = ConcatFromSequence(b, axis=0); yd = ConcatFromSequence(d, axis=0)
+    output ya, yb, yd)",
+                {"float32[1]{3}"}, {"float32[2]{3,-3}", "float32[2]{3,6}", "float32[2]{6,3}"});
 }
 
 TEST_CASE("carried values may grow and swap, in nested loops") {

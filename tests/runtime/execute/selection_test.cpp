@@ -1,4 +1,4 @@
-// What the planner turns into views, constants and stages.
+// What selection turns into views, constants and stages.
 
 #include <doctest/doctest.h>
 
@@ -27,7 +27,7 @@ void check_against_unaliased(const std::string& graph) {
   for (ir::Node* node : nodes) {
     for (std::size_t i = 0; i < node->inputs().size(); ++i) {
       if (node->input(i)->type.dtype == DType::Int64) continue;
-      // A detour through float64 is a copy that no planner can see through.
+      // A detour through float64 is a copy that selection cannot see through.
       ir::Value* value = node->input(i);
       for (const DType dtype : {DType::Float64, DType::Float32}) {
         ir::Node& cast = separate.graph->add_node("Cast", ir::kLatestOpset, {value}, node);
@@ -180,7 +180,7 @@ TEST_CASE("sizes that depend on data are planned as they turn out") {
        {{"float32[1]{4}"}, "float32[1,1]{-8}"}});
 }
 
-TEST_CASE("plans that have been evicted are made again") {
+TEST_CASE("a fed value and a shape may both change at every run") {
   Session session =
       *Session::create(load("input x: float32[?]; input n: int64[1]; t = Tile(x, n); y = ReduceSum(t); output y"));
   for (int i = 0; i < 500; ++i) {

@@ -51,8 +51,8 @@ TEST_CASE("a channel shuffle is copied channels-last") {
 }
 
 TEST_CASE("loops merge where all operands allow it") {
-  const Operand y{DType::Float32, {2, 3, 4, 5}, {60, 1, 15, 3}, 0};
-  const Operand per_channel = Operand{DType::Float32, {3, 1, 1}, {1, 1, 1}, 1}.broadcast_to(y.shape);
+  const Operand y{{DType::Float32, 0}, {2, 3, 4, 5}, {60, 1, 15, 3}};
+  const Operand per_channel = Operand{{DType::Float32, 1}, {3, 1, 1}, {1, 1, 1}}.broadcast_to(y.shape);
   CHECK(loops_over({y, y}).depth == 1);
   const kernels::LoopNest loops = loops_over({y, y, per_channel});
   REQUIRE(loops.depth == 2);

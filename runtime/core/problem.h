@@ -1,0 +1,21 @@
+// The kinds of work that an operator can hand to a back end.
+#pragma once
+
+#include <cstdint>
+
+namespace minirt::runtime {
+
+enum class Problem : std::uint8_t {
+  /// Kernels of the operator's own, which read host memory.
+  HostLoops,
+  /// The primitives of Backend. Floating-point operands, float64 too, are stored in the back end's own type.
+  Floats,
+  /// Backend::copy() alone, so float64 stays what it is.
+  Copies,
+  /// IntegerBackend::product().
+  IntegerProduct,
+  /// The other primitives of IntegerBackend.
+  Bytes,
+};
+
+}  // namespace minirt::runtime
