@@ -33,8 +33,7 @@ function(minirt_add_tests folder)
 endfunction()
 
 add_library(minirt_test_kernels INTERFACE)
-target_include_directories(minirt_test_kernels INTERFACE $<TARGET_PROPERTY:minirt_kernels,INTERFACE_INCLUDE_DIRECTORIES>
-                                                         $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(minirt_test_kernels INTERFACE $<TARGET_PROPERTY:minirt_kernels,INTERFACE_INCLUDE_DIRECTORIES>)
 minirt_add_tests(kernels minirt_test_main minirt_test_kernels minirt_static)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} graph/* runtime/*)

@@ -9,24 +9,19 @@ minirt_find_sources(integer_sources integer/*.cpp)
 list(FILTER integer_sources EXCLUDE REGEX "/dot\\.cpp$")
 list(REMOVE_ITEM sources ${integer_sources})
 
-# The sources open `namespace minirt::kernels::MINIRT_ISA`. xsimd's namespace is renamed as well, so that the linker
-# can never hand one instruction set's copy of an inline function to another.
+# The sources open `namespace minirt::kernels::MINIRT_ISA`, so that the linker can never hand one instruction set's copy
+# of an inline function to another.
 function(minirt_add_simd_part name isa files)
   set(part minirt_kernels_${name})
   minirt_add_part(${part} ${files})
   target_include_directories(${part} PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
-  target_link_libraries(${part} PRIVATE xsimd)
-  target_compile_definitions(${part} PRIVATE MINIRT_ISA=${isa} xsimd=xsimd_${isa})
+  target_compile_definitions(${part} PRIVATE MINIRT_ISA=${isa})
   # With a sanitizer, -O3 is slow to compile.
   set(optimization -O3)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set(optimization -O1)
   endif()
   target_compile_options(${part} PRIVATE ${optimization} -fno-math-errno ${ARGN})
-  # The kernels throw nothing, and with exceptions GCC 11 crashes on xsimd 14.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
-    target_compile_options(${part} PRIVATE -fno-exceptions)
-  endif()
   set_property(TARGET ${part} PROPERTY MINIRT_ISA ${isa})
   set_property(GLOBAL APPEND PROPERTY MINIRT_SIMD_PARTS ${part})
 endfunction()

@@ -42,7 +42,7 @@ MINIRT_INLINE void with_common_activation(const Unary& function, const Body& bod
   const float beta = function.beta;
   switch (function.op) {
     case UnaryOp::LeakyRelu:
-      return body([=](Vec x) { return xsimd::select(x < Vec(0.0F), x * Vec(alpha), x); });
+      return body([=](Vec x) { return select(x < Vec(0.0F), x * Vec(alpha), x); });
     case UnaryOp::HardSwish:
       return body([=](Vec x) { return x * Clamp{0, 1}(multiply_add(x, Vec(alpha), Vec(beta))); });
     case UnaryOp::Swish:

@@ -34,16 +34,16 @@ template <int kStepA, int kStepB, typename Function>
 }
 
 [[gnu::noinline, gnu::flatten]] Vec power(Vec base, Vec exponent) {
-  if (xsimd::all(exponent == Vec(2.0F))) return base * base;
-  if (xsimd::all(exponent == Vec(3.0F))) return base * base * base;
+  if (all(exponent == Vec(2.0F))) return base * base;
+  if (all(exponent == Vec(3.0F))) return base * base * base;
   // exp() magnifies the logarithm's error by the size of its argument. Whole powers should come out exact.
   const Vec logarithm = exponent * log(base);
   const auto is_accurate = (magnitude(logarithm) < Vec(16.0F)) & (round_to_even(exponent) != exponent);
   const auto is_zero = (base == Vec(0.0F)) & (exponent > Vec(0.0F)) & (round_to_even(exponent) != exponent);
-  return xsimd::all(is_accurate | is_zero) ? bounded_exp(logarithm) : exact_power(base, exponent);
+  return all(is_accurate | is_zero) ? bounded_exp(logarithm) : exact_power(base, exponent);
 }
 
-Vec masked(Vec x, Vec bias) { return xsimd::select(bias == Vec(-kInfinity), Vec(0.0F), x); }
+Vec masked(Vec x, Vec bias) { return select(bias == Vec(-kInfinity), Vec(0.0F), x); }
 
 void combine(BinaryOp op, const Block& block, const float* a, const float* b, float* y) {
   const auto apply = [&](auto function) {
@@ -70,7 +70,7 @@ void combine(BinaryOp op, const Block& block, const float* a, const float* b, fl
       return apply(
           [function = op == BinaryOp::Pow ? power : masked](Vec left, Vec right) { return function(left, right); });
     case BinaryOp::PRelu:
-      return apply([](Vec left, Vec right) { return xsimd::select(left < Vec(0.0F), left * right, left); });
+      return apply([](Vec left, Vec right) { return select(left < Vec(0.0F), left * right, left); });
   }
 }
 

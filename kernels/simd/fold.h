@@ -19,14 +19,14 @@ struct Product {
 struct Maximum {
   static constexpr float kIdentity = -kInfinity;
   MINIRT_INLINE Vec operator()(Vec a, Vec b) const {
-    return xsimd::select(b == b, at_least(a, b), b);  // NOLINT(misc-redundant-expression)
+    return select(b == b, at_least(a, b), b);  // NOLINT(misc-redundant-expression)
   }
 };
 
 struct Minimum {
   static constexpr float kIdentity = kInfinity;
   MINIRT_INLINE Vec operator()(Vec a, Vec b) const {
-    return xsimd::select(b == b, at_most(a, b), b);  // NOLINT(misc-redundant-expression)
+    return select(b == b, at_most(a, b), b);  // NOLINT(misc-redundant-expression)
   }
 };
 

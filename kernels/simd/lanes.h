@@ -52,7 +52,7 @@ MINIRT_INLINE void store(float* target, Vec x, int64_t count) { store_partial(ta
 /// The lanes from `count` on become `filler`.
 MINIRT_INLINE Vec fill_beyond(Vec x, int64_t count, float filler) {
   static constexpr float kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return xsimd::select(load(kNumbers) < Vec(static_cast<float>(count)), x, Vec(filler));
+  return select(load(kNumbers) < Vec(static_cast<float>(count)), x, Vec(filler));
 }
 
 /// Calls `body(first, count)` for each vector of a row. The count is Whole but for the last.

@@ -119,15 +119,15 @@ MINIRT_INLINE Vec log_ratio(Vec s) {
 
 MINIRT_INLINE Vec log(Vec x) {
   const auto denormal = x < Vec(0x1p-126F);
-  const Bits bits = to_bits(xsimd::select(denormal, x * Vec(0x1p23F), x));
+  const Bits bits = to_bits(select(denormal, x * Vec(0x1p23F), x));
   // x = 2^n * m, where sqrt(1/2) <= m < sqrt(2).
   const Ints exponent = __builtin_bit_cast(Ints, bits - 0x3f3504f3U) >> kMantissaBits;
   const Vec m = from_bits(bits - (__builtin_bit_cast(Bits, exponent) << kMantissaBits));
-  const Vec n = from_floats(__builtin_convertvector(exponent, Floats)) - xsimd::select(denormal, Vec(23.0F), Vec(0.0F));
+  const Vec n = from_floats(__builtin_convertvector(exponent, Floats)) - select(denormal, Vec(23.0F), Vec(0.0F));
   const Vec log_m = log_ratio((m - Vec(1.0F)) / (m + Vec(1.0F)));
   const Vec finite = multiply_add(n, Vec(kLn2High), multiply_add(n, Vec(kLn2Low), log_m));
-  return xsimd::select(x > Vec(0.0F), xsimd::select(x < Vec(kInfinity), finite, x),
-                       xsimd::select(x == Vec(0.0F), Vec(-kInfinity), Vec(kNan)));
+  return select(x > Vec(0.0F), select(x < Vec(kInfinity), finite, x),
+                select(x == Vec(0.0F), Vec(-kInfinity), Vec(kNan)));
 }
 
 /// ln(1 + x) for -1/2 <= x <= 1, accurate near 0.
@@ -164,12 +164,12 @@ MINIRT_INLINE Vec sine(Vec x, float half_turns) {
 MINIRT_INLINE Vec round_to_even(Vec x) {
   const Vec size = magnitude(x);
   const Vec whole(0x1p23F);
-  return xsimd::select(size < whole, with_sign_of((size + whole) - whole, x), x);
+  return select(size < whole, with_sign_of((size + whole) - whole, x), x);
 }
 
 MINIRT_INLINE Vec round_down(Vec x) {
   const Vec nearest = round_to_even(x);
-  return xsimd::select(nearest > x, nearest - Vec(1.0F), nearest);
+  return select(nearest > x, nearest - Vec(1.0F), nearest);
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA

@@ -61,10 +61,9 @@ MINIRT_INLINE void softmax_line(const Fold& fold, const ForEach& for_each, bool 
   });
   if (logarithm) {
     // The largest element's power is 1, in which the others' drown if they are small.
-    const Vec others = fold.template operator()<Sum>([&](int64_t i, auto count) {
-      return xsimd::select(load(x + i, count) < largest, load(y + i, count), Vec(0.0F));
-    });
-    const Vec log_sum = xsimd::select(sum < Vec(2.0F), bounded_log1p(others), log(sum));
+    const Vec others = fold.template operator()<Sum>(
+        [&](int64_t i, auto count) { return select(load(x + i, count) < largest, load(y + i, count), Vec(0.0F)); });
+    const Vec log_sum = select(sum < Vec(2.0F), bounded_log1p(others), log(sum));
     for_each([&](int64_t i, auto count) { store(y + i, (load(x + i, count) - largest) - log_sum, count); });
   } else {
     const Vec factor = Vec(1.0F) / sum;

@@ -46,30 +46,28 @@ template <typename Function>
 }
 
 Vec sine_or_cosine(const Unary& function, Vec x) {
-  if (xsimd::any(magnitude(x) > Vec(kLargestAngle))) return lane_by_lane(function, x);
+  if (any(magnitude(x) > Vec(kLargestAngle))) return lane_by_lane(function, x);
   return sine(x, function.op == UnaryOp::Cos ? 0.5F : 0.0F);
 }
 
 /// The product of two floats and a power of two is exact in a double.
 Vec requantize(Vec x, double factor) {
-  using Doubles = xsimd::batch<double, Arch>;
   constexpr int kHalf = kLanes / 2;
   using HalfFloats = float __attribute__((vector_size(sizeof(Vec) / 2)));
-  using RawDoubles = double __attribute__((vector_size(sizeof(Vec))));
+  using Doubles = double __attribute__((vector_size(sizeof(Vec))));
+  using Words = std::uint64_t __attribute__((vector_size(sizeof(Vec))));
+  constexpr double kWhole = 0x1p52;
   float lanes[kLanes];
   store(lanes, x);
   for (int first = 0; first < kLanes; first += kHalf) {
     HalfFloats half;
     __builtin_memcpy(&half, lanes + first, sizeof half);
-    const Doubles product =
-        Doubles(__builtin_bit_cast(Doubles::register_type, __builtin_convertvector(half, RawDoubles))) *
-        Doubles(factor);
-    const Doubles sign = product & Doubles(-0.0);
-    const Doubles size = product ^ sign;
-    const Doubles whole(0x1p52);
-    const Doubles nearest = xsimd::select(size < whole, ((size + whole) - whole) | sign, product);
-    const Doubles floor = xsimd::select(nearest > product, nearest - Doubles(1.0), nearest);
-    half = __builtin_convertvector(__builtin_bit_cast(RawDoubles, floor.data), HalfFloats);
+    const Doubles product = __builtin_convertvector(half, Doubles) * factor;
+    const Words sign = __builtin_bit_cast(Words, product) & (std::uint64_t{1} << 63U);
+    const auto size = __builtin_bit_cast(Doubles, __builtin_bit_cast(Words, product) ^ sign);
+    const auto rounded = __builtin_bit_cast(Doubles, __builtin_bit_cast(Words, (size + kWhole) - kWhole) | sign);
+    const Doubles nearest = size < kWhole ? rounded : product;
+    half = __builtin_convertvector(nearest > product ? nearest - 1.0 : nearest, HalfFloats);
     __builtin_memcpy(lanes + first, &half, sizeof half);
   }
   return load(lanes);
@@ -77,11 +75,10 @@ Vec requantize(Vec x, double factor) {
 
 /// x < 0 ? negative * (exp(rate * x) - 1) : positive * x, for a positive rate.
 Vec exponential_linear(Vec x, float rate, float negative, float positive) {
-  return xsimd::select(x < Vec(0.0F), Vec(negative) * bounded_expm1(at_most(x * Vec(rate), Vec(0.0F))),
-                       Vec(positive) * x);
+  return select(x < Vec(0.0F), Vec(negative) * bounded_expm1(at_most(x * Vec(rate), Vec(0.0F))), Vec(positive) * x);
 }
 
-Vec sign(Vec x) { return xsimd::select(magnitude(x) > Vec(0.0F), with_sign_of(Vec(1.0F), x), x); }
+Vec sign(Vec x) { return select(magnitude(x) > Vec(0.0F), with_sign_of(Vec(1.0F), x), x); }
 
 void map_activation(const Unary& function, const Rows& block) {
   with_common_activation(function, [&](const auto& activation) { map_rows(block, activation); });
@@ -92,7 +89,7 @@ void map_function(const Unary& function, const Rows& block) {
   const float beta = function.beta;
   switch (function.op) {
     case UnaryOp::ThresholdedRelu:
-      return map_rows(block, [=](Vec x) { return xsimd::select(x > Vec(alpha), x, Vec(0.0F)); });
+      return map_rows(block, [=](Vec x) { return select(x > Vec(alpha), x, Vec(0.0F)); });
     case UnaryOp::Affine:
       return map_rows(block, [=](Vec x) { return multiply_add(x, Vec(alpha), Vec(beta)); });
     case UnaryOp::HardSigmoid:
@@ -131,7 +128,7 @@ void map_function(const Unary& function, const Rows& block) {
     case UnaryOp::Reciprocal:
       return map_rows(block, [](Vec x) { return Vec(1.0F) / x; });
     case UnaryOp::Sqrt:
-      return map_rows(block, [](Vec x) { return xsimd::sqrt(x); });
+      return map_rows(block, [](Vec x) { return square_root(x); });
     case UnaryOp::Exp:
       return map_rows(block, [](Vec x) { return exp(x); });
     case UnaryOp::Log:

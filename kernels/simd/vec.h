@@ -1,67 +1,114 @@
-// The float vector of the instruction set that a file is compiled for, and the few operations on it that xsimd
-// lacks, or defines differently from one release to the next.
+// The float vector of the instruction set that a file is compiled for, on the compiler's own vector arithmetic.
 //
 // All of it lies in that instruction set's namespace. Code in this folder calls no other inline function or template,
 // not even std::min, because the linker would keep one copy of it for all instruction sets.
 #pragma once
 
 #include <cstdint>
-#include <xsimd/xsimd.hpp>
 
 #ifdef __aarch64__
-// xsimd only estimates quotients and roots, as it must on 32-bit Arm. These are the exact instructions.
-namespace xsimd::kernel {
-using NeonFloats = batch<float, neon64>;
-template <>
-inline NeonFloats div<neon64>(const NeonFloats& lhs, const NeonFloats& rhs, requires_arch<neon>) noexcept {
-  return vdivq_f32(lhs, rhs);
-}
-template <>
-inline NeonFloats sqrt<neon64>(const NeonFloats& arg, requires_arch<neon>) noexcept {
-  return vsqrtq_f32(arg);
-}
-}  // namespace xsimd::kernel
+#include <arm_neon.h>
+#else
+#include <immintrin.h>
 #endif
+
+// The intrinsic of that name for the widest vectors.
+#if defined(__AVX512F__)
+#define MINIRT_X86(operation) _mm512_##operation
+#elif defined(__AVX2__)
+#define MINIRT_X86(operation) _mm256_##operation
+#elif defined(__x86_64__)
+#define MINIRT_X86(operation) _mm_##operation
+#endif
+
+#define MINIRT_INLINE [[gnu::always_inline]] inline
 
 namespace minirt::kernels::MINIRT_ISA {
 
 using std::int64_t;
 
 #if defined(__AVX512F__)
-using Arch = xsimd::avx512f;
+using FloatRegister = __m512;
 inline constexpr int kRegisters = 32;
 #elif defined(__AVX2__)
-using Arch = xsimd::fma3<xsimd::avx2>;
+using FloatRegister = __m256;
 inline constexpr int kRegisters = 16;
 #elif defined(__aarch64__)
-using Arch = xsimd::neon64;
+using FloatRegister = float32x4_t;
 inline constexpr int kRegisters = 32;
 #else
-using Arch = xsimd::sse2;
+using FloatRegister = __m128;
 inline constexpr int kRegisters = 16;
 #endif
 
-using Vec = xsimd::batch<float, Arch>;
-inline constexpr int kLanes = static_cast<int>(Vec::size);
+inline constexpr int kLanes = sizeof(FloatRegister) / sizeof(float);
 
-/// The compiler's own vectors of the same width, for bit patterns and shuffles.
-using Floats = float __attribute__((vector_size(sizeof(Vec))));
-using Ints = std::int32_t __attribute__((vector_size(sizeof(Vec))));
-using Bits = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
+/// Plain vectors of the same width, for bit patterns and shuffles.
+using Floats = float __attribute__((vector_size(sizeof(FloatRegister))));
+using Ints = std::int32_t __attribute__((vector_size(sizeof(FloatRegister))));
+using Bits = std::uint32_t __attribute__((vector_size(sizeof(FloatRegister))));
+/// What a comparison gives: -1 in the lanes where it holds, and 0 in the others.
+using Mask = Ints;
 
-#define MINIRT_INLINE [[gnu::always_inline]] inline
+/// kLanes floats. It passes to and from intrinsics as it is.
+struct Vec {
+  FloatRegister data;
+
+  Vec() = default;
+  MINIRT_INLINE Vec(FloatRegister lanes) : data(lanes) {}
+#ifdef MINIRT_X86
+  MINIRT_INLINE explicit Vec(float each) : data(MINIRT_X86(set1_ps)(each)) {}
+#else
+  MINIRT_INLINE explicit Vec(float each) : data(vdupq_n_f32(each)) {}
+#endif
+  MINIRT_INLINE operator FloatRegister() const { return data; }
+};
+
+MINIRT_INLINE Floats to_floats(Vec x) { return __builtin_bit_cast(Floats, x.data); }
+MINIRT_INLINE Vec from_floats(Floats x) { return __builtin_bit_cast(FloatRegister, x); }
+MINIRT_INLINE Bits to_bits(Vec x) { return __builtin_bit_cast(Bits, x.data); }
+MINIRT_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(FloatRegister, x); }
+
+MINIRT_INLINE Vec operator-(Vec x) { return -x.data; }
+MINIRT_INLINE Vec operator+(Vec a, Vec b) { return a.data + b.data; }
+MINIRT_INLINE Vec operator-(Vec a, Vec b) { return a.data - b.data; }
+MINIRT_INLINE Vec operator*(Vec a, Vec b) { return a.data * b.data; }
+MINIRT_INLINE Vec operator/(Vec a, Vec b) { return a.data / b.data; }
+MINIRT_INLINE void operator+=(Vec& a, Vec b) { a = a + b; }
+MINIRT_INLINE void operator*=(Vec& a, Vec b) { a = a * b; }
+
+MINIRT_INLINE Mask operator<(Vec a, Vec b) { return to_floats(a) < to_floats(b); }
+MINIRT_INLINE Mask operator>(Vec a, Vec b) { return b < a; }
+MINIRT_INLINE Mask operator==(Vec a, Vec b) { return to_floats(a) == to_floats(b); }
+MINIRT_INLINE Mask operator!=(Vec a, Vec b) { return to_floats(a) != to_floats(b); }
+
+/// In each lane, `holds` ? a : b.
+MINIRT_INLINE Vec select(Mask holds, Vec a, Vec b) { return from_floats(holds ? to_floats(a) : to_floats(b)); }
+
+MINIRT_INLINE bool any(Mask holds) {
+#if defined(__AVX512F__)
+  return _mm512_movepi32_mask(__builtin_bit_cast(__m512i, holds)) != 0;
+#elif defined(MINIRT_X86)
+  return MINIRT_X86(movemask_ps)(__builtin_bit_cast(FloatRegister, holds)) != 0;
+#else
+  return vmaxvq_u32(__builtin_bit_cast(uint32x4_t, holds)) != 0;
+#endif
+}
+MINIRT_INLINE bool all(Mask holds) { return !any(~holds); }
 
 MINIRT_INLINE constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 MINIRT_INLINE constexpr int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
-MINIRT_INLINE Floats to_floats(Vec x) { return __builtin_bit_cast(Floats, x.data); }
-MINIRT_INLINE Vec from_floats(Floats x) { return __builtin_bit_cast(Vec::register_type, x); }
-MINIRT_INLINE Bits to_bits(Vec x) { return __builtin_bit_cast(Bits, x.data); }
-MINIRT_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(Vec::register_type, x); }
-
-/// Neither needs alignment.
-MINIRT_INLINE Vec load(const float* source) { return Vec::load_unaligned(source); }
-MINIRT_INLINE void store(float* target, Vec x) { x.store_unaligned(target); }
+// load() and store() need no alignment.
+#ifdef MINIRT_X86
+MINIRT_INLINE Vec load(const float* source) { return MINIRT_X86(loadu_ps)(source); }
+MINIRT_INLINE void store(float* target, Vec x) { MINIRT_X86(storeu_ps)(target, x); }
+MINIRT_INLINE Vec square_root(Vec x) { return MINIRT_X86(sqrt_ps)(x); }
+#else
+MINIRT_INLINE Vec load(const float* source) { return vld1q_f32(source); }
+MINIRT_INLINE void store(float* target, Vec x) { vst1q_f32(target, x); }
+MINIRT_INLINE Vec square_root(Vec x) { return vsqrtq_f32(x); }
+#endif
 
 /// The first `count` lanes, for 0 <= count <= kLanes; the others are 0. No memory beyond them is touched.
 MINIRT_INLINE Vec load_partial(const float* source, int64_t count) {
@@ -109,28 +156,22 @@ MINIRT_INLINE void store_partial(float* target, Vec x, int64_t count) {
 
 /// a * b + c, rounded once on every instruction set but SSE2.
 MINIRT_INLINE Vec multiply_add(Vec a, Vec b, Vec c) {
-#if defined(__AVX512F__)
-  return _mm512_fmadd_ps(a, b, c);
+#if defined(__FMA__)
+  return MINIRT_X86(fmadd_ps)(a, b, c);
 #elif defined(__aarch64__)
   return vfmaq_f32(c, a, b);
 #else
-  return xsimd::fma(a, b, c);
+  return (a * b) + c;
 #endif
 }
 
 // max(x, low) and min(x, high) in one instruction. NaN in `x` stays NaN; what NaN in the bound gives is open.
-#if defined(__AVX512F__)
-MINIRT_INLINE Vec at_least(Vec x, Vec low) { return _mm512_max_ps(low, x); }
-MINIRT_INLINE Vec at_most(Vec x, Vec high) { return _mm512_min_ps(high, x); }
-#elif defined(__AVX2__)
-MINIRT_INLINE Vec at_least(Vec x, Vec low) { return _mm256_max_ps(low, x); }
-MINIRT_INLINE Vec at_most(Vec x, Vec high) { return _mm256_min_ps(high, x); }
-#elif defined(__aarch64__)
+#ifdef MINIRT_X86
+MINIRT_INLINE Vec at_least(Vec x, Vec low) { return MINIRT_X86(max_ps)(low, x); }
+MINIRT_INLINE Vec at_most(Vec x, Vec high) { return MINIRT_X86(min_ps)(high, x); }
+#else
 MINIRT_INLINE Vec at_least(Vec x, Vec low) { return vmaxq_f32(x, low); }
 MINIRT_INLINE Vec at_most(Vec x, Vec high) { return vminq_f32(x, high); }
-#else
-MINIRT_INLINE Vec at_least(Vec x, Vec low) { return _mm_max_ps(low, x); }
-MINIRT_INLINE Vec at_most(Vec x, Vec high) { return _mm_min_ps(high, x); }
 #endif
 
 MINIRT_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }

@@ -9,7 +9,7 @@ if(NOT functions)
 endif()
 
 # Names are mangled, so each namespace follows its length. Clang's handler for exceptions only calls std::terminate.
-list(FILTER functions EXCLUDE REGEX "6minirt7kernels[0-9]+${ISA}|[0-9]xsimd_${ISA}|__clang_call_terminate")
+list(FILTER functions EXCLUDE REGEX "6minirt7kernels[0-9]+${ISA}|__clang_call_terminate")
 string(REGEX MATCHALL " t _GLOBAL__sub_I_[^0\n][^\n]+" initializers "${symbols}")
 list(APPEND functions ${initializers})
 

@@ -1,4 +1,4 @@
-// Vectors of 8-bit and 16-bit integers, and the operations on them for which xsimd has no name.
+// Vectors of 8-bit and 16-bit integers, and the operations on them for which C++ has no operator.
 #pragma once
 
 #include <cstdint>
@@ -6,14 +6,6 @@
 #include "params/integer.h"
 #include "simd/matrix/registers.h"
 #include "simd/vec.h"
-
-#if defined(__AVX512F__)
-#define MINIRT_X86(operation) _mm512_##operation
-#elif defined(__AVX2__)
-#define MINIRT_X86(operation) _mm256_##operation
-#elif defined(__x86_64__)
-#define MINIRT_X86(operation) _mm_##operation
-#endif
 
 namespace minirt::kernels::MINIRT_ISA::integer {
 
