@@ -32,6 +32,25 @@ bool is_within(const std::string& resolved_path, const std::string& folder) {
   return !root.empty() && resolved_path.starts_with(root == "/" ? root : root + "/");
 }
 
+std::string_view parent_of(std::string_view path) { return path.substr(0, path.rfind('/')); }
+
+/// FOLDER for FOLDER/blobs/HASH and FOLDER/blobs/xx/HASH, as Hugging Face's cache names its files.
+std::optional<std::string_view> owner_of_blob(std::string_view path) {
+  for (const std::string_view folder : {parent_of(path), parent_of(parent_of(path))}) {
+    if (folder.ends_with("/blobs")) return parent_of(folder);
+  }
+  return {};
+}
+
+/// Both paths are resolved. A repository keeps some of its blobs itself, and others in the cache above it.
+bool is_in_same_store(const std::string& data, const std::string& model) {
+  if (model.empty()) return false;
+  if (is_within(data, std::string(parent_of(model)))) return true;
+  const auto first = owner_of_blob(data);
+  const auto second = owner_of_blob(model);
+  return first && second && (*first == *second || parent_of(*first) == *second || *first == parent_of(*second));
+}
+
 bool is_regular_file(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
@@ -41,18 +60,17 @@ bool is_regular_file(const std::string& path) {
 
 std::string ExternalData::checked_path(const std::string& location) const {
   ir::require(!location.empty() && location.find('\0') == std::string::npos, "external data has no valid location");
-  if (folders_.empty()) {
+  if (folder_.empty()) {
     ir::fail(ErrorCode::InvalidArgument, "external data file '", location,
              "' cannot be found for a model in memory unless its folder is given");
   }
-  std::string path = platform::resolve_path(ir::text(folders_.front(), "/", location));
+  std::string path = platform::resolve_path(ir::text(folder_, "/", location));
+  const bool climbs = ir::text("/", location, "/").find("/../") != std::string::npos;
   // A missing file outside gets the same message as one that exists, so a model cannot probe for files.
-  const bool is_inside = path.empty() ? ir::text("/", location, "/").find("/../") == std::string::npos
-                                      : std::any_of(folders_.begin(), folders_.end(),
-                                                    [&](const std::string& folder) { return is_within(path, folder); });
+  const bool is_inside = is_within(path, folder_) || (!climbs && (path.empty() || is_in_same_store(path, real_model_)));
   ir::require(is_inside && location.front() != '/', "external data file '", location,
               "' is outside the model's folder");
-  if (path.empty()) ir::fail(ErrorCode::Io, "external data file '", location, "' is missing from ", folders_.front());
+  if (path.empty()) ir::fail(ErrorCode::Io, "external data file '", location, "' is missing from ", folder_);
   ir::require(is_regular_file(path), "external data file '", location, "' is not a regular file");
   return path;
 }

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "onnx/byte_source.h"
 #include "onnx/schema.h"
@@ -20,8 +19,11 @@ class ExternalData {
     ByteRange range;
   };
 
-  /// Locations are relative to the first of `folders`, and must resolve to a file within one of them.
-  explicit ExternalData(std::vector<std::string> folders = {}) : folders_(std::move(folders)) {}
+  /// Locations are relative to `folder`, and must resolve to a file within it. Download caches make links of a model
+  /// and its data alike, so a link in the folder may also lead into the store of `real_model`, the model's resolved
+  /// path.
+  explicit ExternalData(std::string folder = {}, std::string real_model = {})
+      : folder_(std::move(folder)), real_model_(std::move(real_model)) {}
 
   /// A tensor that states no length takes `default_length`, or else the rest of its file.
   Location locate(const proto::TensorProto& tensor, std::optional<std::uint64_t> default_length);
@@ -32,7 +34,8 @@ class ExternalData {
   std::string checked_path(const std::string& location) const;
   void open(const std::string& location);
 
-  std::vector<std::string> folders_;
+  std::string folder_;
+  std::string real_model_;
   // Only the latest file stays open, since a model may have one for each tensor.
   std::string location_;
   std::optional<platform::InputFile> file_;

@@ -70,9 +70,8 @@ proto::ModelProto parse(ByteSource& source) {
   }
 }
 
-ir::Model import_from(ByteSource& source, std::vector<std::string> data_folders) {
+ir::Model import_from(ByteSource& source, ExternalData external) {
   proto::ModelProto message = parse(source);
-  ExternalData external(std::move(data_folders));
   TensorReader tensors(source, external);
   ir::Model model{.ir_version = message.ir_version(), .opsets = take_opsets(message)};
   if (model.opsets.empty() && model.ir_version < 3) model.opsets.push_back({"", 1});  // Opsets came with version 3.
@@ -101,11 +100,6 @@ std::string folder_of(const std::string& path) {
   return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
 }
 
-std::vector<std::string> stated_folders(const ImportOptions& options) {
-  if (options.external_data_folder.empty()) return {};
-  return {options.external_data_folder};
-}
-
 }  // namespace
 
 ir::Model import_file(const std::string& path, const ImportOptions& options) {
@@ -114,19 +108,14 @@ ir::Model import_file(const std::string& path, const ImportOptions& options) {
     const std::string contents = file.read_all();
     return import_bytes(std::as_bytes(std::span(contents)), options);
   }
-  std::vector<std::string> folders = stated_folders(options);
-  if (folders.empty()) {
-    folders.push_back(folder_of(path));
-    // Download caches link a model and its data alike into one store, which is then the model's real folder.
-    if (const std::string real = platform::resolve_path(path); !real.empty()) folders.push_back(folder_of(real));
-  }
   ByteSource source(file);
-  return import_from(source, std::move(folders));
+  if (!options.external_data_folder.empty()) return import_from(source, ExternalData(options.external_data_folder));
+  return import_from(source, ExternalData(folder_of(path), platform::resolve_path(path)));
 }
 
 ir::Model import_bytes(std::span<const std::byte> bytes, const ImportOptions& options) {
   ByteSource source({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  return import_from(source, stated_folders(options));
+  return import_from(source, ExternalData(options.external_data_folder));
 }
 
 }  // namespace minirt::onnx

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "ir/failure.h"
 #include "messages.h"
 #include "onnx/tensor_file.h"
@@ -192,6 +194,41 @@ TEST_CASE("a model and its data may both be links into one store") {
   REQUIRE(symlink(file.c_str(), (links / "m.onnx").c_str()) == 0);
   REQUIRE(symlink(store.write("2", float_bytes({5})).c_str(), (links / "w.bin").c_str()) == 0);
   CHECK(weight_of(onnx::import_file(links / "m.onnx")).to_double() == 5);
+}
+
+TEST_CASE("a model in Hugging Face's cache reads the blobs that its folder links to, and no others") {
+  const ScratchFolder root;
+  const auto made = [&](const std::string& path) {
+    std::filesystem::create_directories(std::filesystem::path(root / path).parent_path());
+    return path;
+  };
+  const auto link = [&](const std::string& path, const std::string& target) {
+    std::filesystem::remove(root / made(path));
+    std::filesystem::create_symlink(root / target, root / path);
+  };
+  const auto load = [&](const std::string& model, const std::string& data, std::string_view location = "w.bin") {
+    root.write(made(model), weight_model(DType::Float32, {1}, external(location)));
+    root.write(made(data), float_bytes({5}));
+    link("hub/repository/blobs/etag", data);
+    link("hub/repository/snapshots/1/w.bin", "hub/repository/blobs/etag");
+    link("hub/repository/snapshots/1/m.onnx", model);
+    return weight_of(onnx::import_file(root / "hub/repository/snapshots/1/m.onnx")).to_double();
+  };
+  const auto check_outside = [&](const auto&... arguments) {
+    check_fails([&] { load(arguments...); }, "outside the model's folder");
+  };
+
+  const Names stores{"hub/repository/blobs/", "hub/repository/blobs/cc/", "hub/blobs/aa/", "hub/blobs/bb/"};
+  for (const std::string& store : stores) {
+    const std::string model = store + "model";
+    for (const std::string& other : stores) {
+      CHECK(load(model, other + "data") == 5);
+      check_outside(model, other + "data", "../../../../" + other + "data");
+    }
+    for (const char* data : {"secret", "hub/token", "elsewhere/cache/blobs/aa/data"}) check_outside(model, data);
+  }
+  check_outside("hub/repository/blobs/model", "hub/other_repository/blobs/data");
+  check_outside("hub/repository/files/aa/model", "hub/repository/files/bb/data");
 }
 
 TEST_CASE("a tensor file keeps its name and elements") {
