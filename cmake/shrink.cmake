@@ -23,7 +23,7 @@ if(NOT families MATCHES "/quantization/")
 endif()
 
 # The SIMD kernels stay out of link-time optimization, since their instruction sets must not mix.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE MATCHES "Rel")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND MINIRT_BUILD_TYPE MATCHES "Rel")
   get_property(parts GLOBAL PROPERTY MINIRT_PARTS)
   list(FILTER parts EXCLUDE REGEX "^minirt_(kernels_.+|cuda_kernels)$")
   set_target_properties(${parts} minirt_static minirt_shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

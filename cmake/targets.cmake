@@ -14,6 +14,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
                       "Install g++-11, and configure a fresh folder with -DCMAKE_CXX_COMPILER=g++-11.")
 endif()
 
+# An enclosing project with no build type gets minirt as in a Release build. Its own targets are left as they are.
+get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+set(MINIRT_BUILD_TYPE "${CMAKE_BUILD_TYPE}")
+if(NOT CMAKE_BUILD_TYPE AND NOT multi_config)
+  set(MINIRT_BUILD_TYPE Release)
+  add_compile_definitions(NDEBUG)
+  add_compile_options(-O3)
+endif()
+
 # Designated initializers leave members at their defaults on purpose.
 set(MINIRT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
 if(MINIRT_WERROR)
@@ -71,5 +80,5 @@ endfunction()
 
 # For code that runs once for each model or plan, where size matters more than speed.
 function(minirt_optimize_for_size target)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  target_compile_options(${target} PRIVATE $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-Os>)
 endfunction()

@@ -100,9 +100,14 @@ fi
 
 echo "FetchContent"
 cp -r "$source/tests/embedding/fetch_content" .
-# Neither optimized nor with CUDA, which makes it the cheapest build.
+# One instruction set and no CUDA make it a cheap build.
+plainest=$([ "$(uname -m)" = aarch64 ] && echo neon || echo sse2)
 build_project fetch_content fetched -DMINIRT_CUDA=OFF -DCMAKE_BUILD_TYPE= -DEMBED_FOLDER="$scratch/embed" \
+  -DMINIRT_INSTRUCTION_SETS="$plainest" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
   -DMINIRT_URL="file://$source" -DMINIRT_COMMIT="$(git -C "$source" rev-parse HEAD)"
 check_programs fetched/embed 1
+# With no build type, all of minirt is optimized, and the project's own files are not.
+diff <(grep '"command"' fetched/compile_commands.json | grep -v -e ' -O[23s] ' | grep -oE '[^/]+",$' | sort) \
+  <(printf '%s",\n' embed.c embed.cpp)
 
 echo "all embedding checks passed"
