@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "ir/failure.h"
-#include "platform/machine_memory.h"
+#include "platform/machine.h"
 
 namespace minirt::ir {
 namespace {

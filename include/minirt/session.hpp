@@ -17,7 +17,7 @@ namespace minirt {
 
 /// Session::create() copies them.
 struct SessionOptions {
-  /// Threads that share a run, the caller's included. 0 means one for each core that this process may use.
+  /// Threads that share a run, the caller's included. 0 means one for each fast core, within the CPU quota.
   /// A container's CPU quota is not counted.
   int threads = 0;
 

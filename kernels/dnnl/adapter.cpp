@@ -1,6 +1,8 @@
 // Describes a Product to oneDNN, and runs the kernel that it picks.
 #include "dnnl/adapter.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <mutex>
 #include <numeric>
@@ -13,6 +15,7 @@
 // From <omp.h>, which is each compiler's own, so that clang-tidy would not find GCC's.
 extern "C" int omp_get_max_threads();
 extern "C" void omp_set_num_threads(int threads);
+extern "C" int omp_pause_resource_all(int kind);
 
 namespace minirt::kernels::onednn {
 namespace {
@@ -31,6 +34,12 @@ class ThreadCount {
  private:
   int before_ = omp_get_max_threads();
 };
+
+/// A forked child would wait for ever for OpenMP's threads. Once they are let go, each process starts its own.
+[[gnu::constructor]] void release_threads_at_fork() {
+  constexpr int kPauseSoft = 1;
+  pthread_atfork([] { omp_pause_resource_all(kPauseSoft); }, nullptr, nullptr);
+}
 
 Layout dense(const Extents& extents, bool channels_last = false) {
   std::vector<std::size_t> order(extents.size());

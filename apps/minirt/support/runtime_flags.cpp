@@ -61,7 +61,7 @@ NamedShape parse_shape(const std::string& given) {
 
 void RuntimeFlags::declare(Options& options) {
   options.heading("How the model runs");
-  options.integer("--threads", session.threads, 0, kMostThreads, "Threads that share a run (default: one a core)");
+  options.integer("--threads", session.threads, 0, kMostThreads, "Threads that share a run (default: one a fast core)");
   options.value("--device", "cpu|cuda[:N]", "Where it runs (default: cpu)",
                 [this](const std::string& given) { take_device(given, model); });
   options.value("--precision", "fp32|fp16", "What a GPU stores tensors as (default: fp32)",

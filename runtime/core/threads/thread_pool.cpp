@@ -1,6 +1,6 @@
 #include "core/threads/thread_pool.h"
 
-#include <sched.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,13 +9,16 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <new>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "core/threads/float_mode.h"
 #include "ir/failure.h"
+#include "platform/machine.h"
 
 namespace minirt::runtime {
 namespace {
@@ -32,10 +35,14 @@ constexpr int64_t kChunksPerThread = 8;
 /// The index of the calling thread in the job that it works on, or -1.
 thread_local int current_thread = -1;
 
-int usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+/// How many fork() calls lie between this process and the one that first asked. Unlike getpid(), it is no system call.
+unsigned fork_depth() {
+  static unsigned depth = 0;  // It changes only in a new child, which has one thread.
+  [[maybe_unused]] static const bool is_counted = [] {
+    if (pthread_atfork(nullptr, nullptr, [] { ++depth; }) != 0) throw std::bad_alloc();
+    return true;
+  }();
+  return depth;
 }
 
 /// Waits for up to kSpinTime without sleeping, and says whether `done` came true.
@@ -64,7 +71,7 @@ bool spin_until(const Predicate& done) {
 /// caller never waits for one to wake up.
 class ThreadPool::Team {
  public:
-  explicit Team(int threads) : shares_(static_cast<std::size_t>(threads)) {
+  Team(int threads, const cpu_set_t& cores) : cores_(cores), shares_(static_cast<std::size_t>(threads)) {
     try {
       for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
     } catch (const std::system_error& error) {
@@ -78,6 +85,11 @@ class ThreadPool::Team {
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team() { stop(); }
+
+  const cpu_set_t& cores() const { return cores_; }
+  /// Whether the workers are a parent process's. Such a team must be left as it is: its locks may be held for ever,
+  /// and its threads can be neither woken nor joined.
+  bool is_inherited() const { return fork_depth_ != fork_depth(); }
 
   void run(int64_t count, int64_t chunk, const Body& body) {
     const auto threads = static_cast<int64_t>(shares_.size());
@@ -109,6 +121,7 @@ class ThreadPool::Team {
   };
 
   void serve(int thread) {
+    platform::stay_on(cores_);
     std::uint64_t last_job = 0;
     const auto has_news = [&] { return state_.load() / kJob != last_job || stopping_.load(); };
     while (true) {
@@ -158,6 +171,9 @@ class ThreadPool::Team {
     for (std::thread& worker : workers_) worker.join();
   }
 
+  const unsigned fork_depth_ = fork_depth();
+  /// Where the workers run. None means anywhere.
+  const cpu_set_t cores_;
   std::vector<Share> shares_;
   const Body* body_ = nullptr;
   int64_t chunk_ = 1;
@@ -172,11 +188,20 @@ class ThreadPool::Team {
   std::vector<std::thread> workers_;
 };
 
-ThreadPool::ThreadPool(int threads) : size_(threads > 0 ? threads : usable_cores()) {
-  if (size_ > 1) team_ = std::make_unique<Team>(size_);
+ThreadPool::ThreadPool(int threads, std::string_view root) : size_(threads) {
+  if (threads == 1) return;
+  const cpu_set_t fast = platform::fast_cores(platform::allowed_cores(), root);
+  if (threads <= 0) size_ = platform::useful_threads(fast, root);
+  if (size_ > 1) team_ = std::make_unique<Team>(size_, size_ <= CPU_COUNT(&fast) ? fast : cpu_set_t{});
 }
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  if (team_ && team_->is_inherited()) std::ignore = team_.release();
+}
+
+void ThreadPool::restart_after_fork() {
+  std::ignore = std::exchange(team_, std::make_unique<Team>(size_, team_->cores())).release();
+}
 
 void ThreadPool::parallel_for(int64_t count, double cost, Body body) {
   if (count <= 0) return;
@@ -185,6 +210,7 @@ void ThreadPool::parallel_for(int64_t count, double cost, Body body) {
     body(0, count, nested ? std::min(current_thread, size_ - 1) : 0);
     return;
   }
+  if (team_->is_inherited()) restart_after_fork();
   const int64_t chunks = size_ * kChunksPerThread;
   const auto worthwhile = static_cast<int64_t>(std::ceil(kLeastChunkCost / cost));
   team_->run(count, std::max({int64_t{1}, worthwhile, (count + chunks - 1) / chunks}), body);

@@ -3,19 +3,23 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "ir/function_ref.h"
 
 namespace minirt::runtime {
 
-/// Workers spin briefly after a job, so that the next step finds them awake, and then sleep.
+/// Workers spin briefly after a job, so that the next step finds them awake, and then sleep. fork() copies
+/// no threads, so in a child the pool starts new ones when it first needs them.
 class ThreadPool {
  public:
   /// Handles the items [begin, end). `thread` is below size(), and selects per-thread scratch memory.
   using Body = ir::FunctionRef<void(std::int64_t begin, std::int64_t end, int thread)>;
 
-  /// `threads` includes the caller. 0 means one for each core that this process may use.
-  explicit ThreadPool(int threads);
+  /// `threads` includes the caller. 0 means one for each fast core that the caller may use, within the process's CPU
+  /// quota. Workers stay on the fast cores if each thread can have one. `root` goes ahead of the paths in /proc and
+  /// /sys.
+  explicit ThreadPool(int threads, std::string_view root = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -30,6 +34,8 @@ class ThreadPool {
 
  private:
   class Team;
+
+  void restart_after_fork();
 
   int size_;
   std::unique_ptr<Team> team_;

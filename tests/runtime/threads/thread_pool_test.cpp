@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "core/threads/float_mode.h"
+#include "platform/machine.h"
+#include "support/mock_root.h"
 
 namespace minirt::runtime {
 namespace {
@@ -88,6 +90,37 @@ TEST_CASE("workers follow the caller's floating-point mode") {
       zeros += static_cast<int>(product == 0);
     });
     CHECK(zeros == (flushed ? 2 : 0));
+  }
+}
+
+TEST_CASE("by default the pool has a thread for each fast core, within the quota") {
+  const cpu_set_t allowed = platform::allowed_cores();
+  const test::MockRoot root;
+  CHECK(ThreadPool(0, root.path()).size() == CPU_COUNT(&allowed));
+  root.put("sys/fs/cgroup/cpu.max", "100000 100000\n");
+  CHECK(ThreadPool(0, root.path()).size() == 1);
+  CHECK(ThreadPool(3, root.path()).size() == 3);
+}
+
+TEST_CASE("workers stay on the fast cores while each thread can have one, and the caller stays as it is") {
+  const cpu_set_t allowed = platform::allowed_cores();
+  const int cores = CPU_COUNT(&allowed);
+  const int fast = std::max(cores - 1, 1);
+  const test::MockRoot root;
+  for (int core = 0, seen = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) root.put_for_core(core, "cpu_capacity", seen++ < fast ? 1024 : 400);
+  }
+  CHECK(ThreadPool(0, root.path()).size() == fast);
+  for (const int threads : {fast, fast + 1}) {
+    ThreadPool pool(threads, root.path());
+    std::vector<int> counts(threads);
+    on_every_thread(pool, [&](int thread) {
+      const cpu_set_t own = platform::allowed_cores();
+      counts[thread] = CPU_COUNT(&own);
+    });
+    std::vector<int> expected(threads, threads == fast ? fast : cores);
+    expected[0] = cores;
+    CHECK(counts == expected);
   }
 }
 
