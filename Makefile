@@ -14,8 +14,8 @@ PREFIX ?= /usr/local
 # Set it to `true` to install nothing.
 INSTALL_PACKAGES ?= sh third_party/install-packages.sh
 
-BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev libonnx-dev \
-                  nlohmann-json3-dev libcli11-dev libstb-dev zlib1g-dev
+BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev nlohmann-json3-dev \
+                  libcli11-dev libstb-dev zlib1g-dev
 PROVIDER_PACKAGES := libdnnl-dev
 TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev
 

@@ -3,12 +3,11 @@
 include(CheckCXXSourceCompiles)
 
 # The back ends' tables would keep these kernels, though no operator that calls them is left.
-get_property(families GLOBAL PROPERTY MINIRT_KEPT_FAMILIES)
 set(callers_of_RESIZE "resize")
 set(callers_of_SOFTMAX "softmax|fused_attention")
 set(callers_of_NORMS "layer_norm")
 foreach(kernels RESIZE SOFTMAX NORMS)
-  if(NOT families MATCHES "/(${callers_of_${kernels}})_ops\\.cpp")
+  if(NOT MINIRT_KEPT_FAMILIES MATCHES "(^|;)(${callers_of_${kernels}})(;|$)")
     foreach(folder_and_file "kernels/simd;vector_kernels.cpp" "runtime;backends/cpu_backend.cpp")
       list(GET folder_and_file 0 folder)
       list(JOIN folder_and_file / file)
@@ -17,7 +16,7 @@ foreach(kernels RESIZE SOFTMAX NORMS)
     endforeach()
   endif()
 endforeach()
-if(NOT families MATCHES "/quantization/")
+if(NOT MINIRT_KEPT_FAMILIES MATCHES "quantize")
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/compile/lowering/lower.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
                APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_QUANTIZATION)
 endif()
@@ -31,6 +30,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND MINIRT_BUILD_TYPE MATCHES "Rel")
   target_link_options(minirt_shared PRIVATE -Os -flto-partition=one)
   minirt_optimize_for_size(minirt_kernels)
 endif()
+
+# No exception passes through a SIMD kernel, so only a debugger would read its unwinding table.
+get_property(parts GLOBAL PROPERTY MINIRT_SIMD_PARTS)
+foreach(part ${parts})
+  target_compile_options(${part} PRIVATE -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables)
+endforeach()
 
 target_link_options(minirt_shared PRIVATE LINKER:-z,noseparate-code LINKER:-O1)
 

@@ -1,4 +1,4 @@
-// The generated classes of ONNX's schema, in namespace minirt::onnx::proto.
+// The classes that are generated from minirt_onnx.proto, in namespace minirt::onnx::proto.
 #pragma once
 
 #include <minirt_onnx.pb.h>
@@ -8,7 +8,7 @@
 
 namespace minirt::onnx {
 
-// Fields that the IR models but an older schema lacks. They pass through `carried`, whichever schema was compiled.
+// Fields that the IR models and the schema leaves out. They are taken from `carried`.
 inline constexpr int kNodeOverloadField = 8;
 inline constexpr int kFunctionAttributeDefaultsField = 11;
 inline constexpr int kFunctionOverloadField = 13;

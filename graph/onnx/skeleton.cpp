@@ -46,7 +46,7 @@ const Nesting* find_nesting(Message parent, const Field& field) {
 /// Packed floats are laid out just like raw data.
 bool holds_raw_elements(const Field& field, std::uint64_t data_type) {
   return field.number == TensorProto::kRawDataFieldNumber ||
-         (field.number == TensorProto::kFloatDataFieldNumber && data_type == TensorProto::FLOAT);
+         (field.number == TensorProto::kFloatDataFieldNumber && data_type == static_cast<int>(DType::Float32));
 }
 
 void copy_tensor(ByteSource& source, ByteRange rest, std::string& skeleton) {

@@ -1,5 +1,6 @@
 #include "passes/catalog.h"
 
+#include "passes/pruning.h"
 #include "passes/rules/rules.h"
 
 namespace minirt::passes {
@@ -28,7 +29,7 @@ constexpr Pass kPasses[] = {
      .on_nodes = {{"Slice", fold_known_dimensions}}},
     {.info = {"fuse_concat_into_reshape",
               "Makes the computed target of a Reshape a constant, with 0 or -1 for what is dynamic", Always},
-     .on_nodes = {{"Reshape", fuse_concat_into_reshape}}},
+     .on_nodes = {{"Reshape", fuse_concat_into_reshape}}, .needs = "Concat Shape Size"},
     {.info = {"eliminate_nop_dropout", "Removes Dropout outside training, if its mask is unused", Always},
      .on_nodes = {{"Dropout", eliminate_nop_dropout}}},
     {.info = {"replace_castlike_with_cast", "Turns CastLike into Cast where the type is known", Always},
@@ -86,9 +87,9 @@ constexpr Pass kPasses[] = {
     {.info = {"rewrite_where", "Drops a Not before Where by swapping the choices", Always},
      .on_nodes = {{"Where", rewrite_where}}},
     {.info = {"fuse_pad_into_conv", "Moves a Pad of zeros into the pads of a Conv", Always},
-     .on_nodes = {{"Conv", fuse_pad_into_conv}}},
+     .on_nodes = {{"Conv", fuse_pad_into_conv}}, .needs = "Pad"},
     {.info = {"fuse_pad_into_pool", "Moves a Pad of zeros into an AveragePool, or one of -inf into a MaxPool", Always},
-     .on_nodes = {{"AveragePool MaxPool", fuse_pad_into_pool}}},
+     .on_nodes = {{"AveragePool MaxPool", fuse_pad_into_pool}}, .needs = "Pad"},
     {.info = {"fuse_bn_into_conv",
               "Folds BatchNormalization into the weights and bias of a Conv or ConvTranspose", Always},
      .on_nodes = {{"BatchNormalization", fuse_bn_into_conv}}},
@@ -104,7 +105,7 @@ constexpr Pass kPasses[] = {
     {.info = {"fuse_matmul_add_bias_into_gemm", "Turns MatMul of matrices and Add into Gemm", ForFiles},
      .on_nodes = {{"Add", fuse_matmul_add_bias_into_gemm}}},
     {.info = {"fuse_transpose_into_gemm", "Turns a Transpose before Gemm into transA or transB", Always},
-     .on_nodes = {{"Gemm", fuse_transpose_into_gemm}}},
+     .on_nodes = {{"Gemm", fuse_transpose_into_gemm}}, .needs = "Transpose"},
     {.info = {"eliminate_deadend", "Removes nodes that no output needs", Always},
      .on_graph = eliminate_deadend},
     {.info = {"eliminate_unused_initializer",
@@ -116,10 +117,10 @@ constexpr Pass kPasses[] = {
               "Merges equal nodes on equal inputs, except random and unknown operators", Always},
      .on_graph = eliminate_common_subexpression},
     {.info = {"fuse_consecutive_concats", "Flattens nested Concats on one axis", Always},
-     .on_graph = fuse_consecutive_concats},
+     .on_graph = fuse_consecutive_concats, .needs = "Concat"},
     {.info = {"fuse_qkv",
               "Turns three or more MatMuls of one input with constant weights into one and a Split", Always},
-     .on_graph = fuse_qkv},
+     .on_graph = fuse_qkv, .needs = "MatMul"},
     {.info = {"eliminate_nop_monotone_argmax",
               "Skips Exp, Log, Sqrt, and Softmax or LogSoftmax on the same axis, before ArgMax; ties can change",
               OnRequest},
@@ -146,8 +147,22 @@ constexpr Pass kPasses[] = {
 };
 // clang-format on
 
+constexpr auto kPrunedPasses = [] {
+  auto kept = std::to_array(kPasses);
+  for (Pass& pass : kept) {
+    pass.info.description = {};
+    if (pass.info.when != Always || !can_meet(pass.needs)) pass = {pass.info};
+    for (Pass::OnNode& on_node : pass.on_nodes) {
+      if (!can_meet(on_node.op_types)) on_node = {};
+    }
+  }
+  return kept;
+}();
+
 }  // namespace
 
 std::span<const Pass> all_passes() { return kPasses; }
+
+std::span<const Pass> passes_for_loading() { return kGraphOperators.empty() ? all_passes() : kPrunedPasses; }
 
 }  // namespace minirt::passes

@@ -22,9 +22,14 @@ struct Pass {
   decltype(Rule::on_graph) on_graph = nullptr;
   /// Runs once, after the rules have come to rest, and returns how much it changed.
   std::int64_t (*on_model)(ir::Model& model, const ir::Semantics& semantics) = nullptr;
+  /// As Rule::needs.
+  std::string_view needs = {};
 };
 
 /// In the order in which they are tried.
 std::span<const Pass> all_passes();
+
+/// The same rows. In a reduced build, those that loading a model never runs have just their names.
+std::span<const Pass> passes_for_loading();
 
 }  // namespace minirt::passes

@@ -19,6 +19,8 @@ struct Rule {
   bool (*on_node)(Rewriter& graph, Node& node) = nullptr;
   /// Instead, for work that needs an overview: called for the main graph and each subgraph after every sweep.
   void (*on_graph)(Rewriter& rewriter, Graph& graph) = nullptr;
+  /// It cannot fire unless the graph also holds one of these op_types, which lets a reduced build leave it out.
+  std::string_view needs = {};
 };
 
 /// Sweeps over the nodes in order, subgraphs included, in near-linear time. Types must have been inferred, and are kept

@@ -14,8 +14,7 @@ bool contains(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-void require_known(const std::vector<std::string>& names) {
-  const std::span<const Pass> passes = all_passes();
+void require_known(const std::vector<std::string>& names, std::span<const Pass> passes) {
   for (const std::string& name : names) {
     if (std::none_of(passes.begin(), passes.end(), [&](const Pass& pass) { return pass.info.name == name; })) {
       ir::fail(ErrorCode::InvalidArgument, "there is no pass named '", name, "'");
@@ -29,9 +28,9 @@ bool is_selected(const PassInfo& pass, const Options& options) {
   return pass.when == When::Always || (pass.when == When::ForFiles && options.purpose == Purpose::File);
 }
 
-std::vector<Rule> selected_rules(const Options& options) {
+std::vector<Rule> selected_rules(const Options& options, std::span<const Pass> passes) {
   std::vector<Rule> rules;
-  for (const Pass& pass : all_passes()) {
+  for (const Pass& pass : passes) {
     if (!is_selected(pass.info, options)) continue;
     for (const auto& [op_types, rule] : pass.on_nodes) {
       if (rule != nullptr) rules.push_back({pass.info.name, op_types, rule});
@@ -56,6 +55,24 @@ void allow_constants(ir::Model& model) {
   if (model.ir_version < 4 && has_constants(*model.graph)) model.ir_version = 4;
 }
 
+Report run_passes(ir::Model& model, const ir::Semantics& semantics, const Options& options,
+                  std::span<const Pass> passes) {
+  require_known(options.passes, passes);
+  require_known(options.skip, passes);
+  if (contains(options.passes, "split_init") && contains(options.passes, "split_predict")) {
+    ir::fail(ErrorCode::InvalidArgument, "split_init and split_predict keep opposite parts of a model: run each alone");
+  }
+  infer_types(*model.graph, semantics, options.purpose);
+  Report report = rewrite(model, semantics, selected_rules(options, passes), options);
+  for (const Pass& pass : passes) {
+    if (pass.on_model == nullptr || !is_selected(pass.info, options)) continue;
+    report.add(pass.info.name, pass.on_model(model, semantics));
+    make_value_names_unique(*model.graph);
+  }
+  allow_constants(model);
+  return report;
+}
+
 }  // namespace
 
 std::int64_t Report::count(std::string_view pass) const {
@@ -76,20 +93,11 @@ std::vector<PassInfo> list_passes() {
 }
 
 Report simplify(ir::Model& model, const ir::Semantics& semantics, const Options& options) {
-  require_known(options.passes);
-  require_known(options.skip);
-  if (contains(options.passes, "split_init") && contains(options.passes, "split_predict")) {
-    ir::fail(ErrorCode::InvalidArgument, "split_init and split_predict keep opposite parts of a model: run each alone");
-  }
-  infer_types(*model.graph, semantics, options.purpose);
-  Report report = rewrite(model, semantics, selected_rules(options), options);
-  for (const Pass& pass : all_passes()) {
-    if (pass.on_model == nullptr || !is_selected(pass.info, options)) continue;
-    report.add(pass.info.name, pass.on_model(model, semantics));
-    make_value_names_unique(*model.graph);
-  }
-  allow_constants(model);
-  return report;
+  return run_passes(model, semantics, options, all_passes());
+}
+
+void simplify_for_loading(ir::Model& model, const ir::Semantics& semantics, const Options& options) {
+  run_passes(model, semantics, options, passes_for_loading());
 }
 
 std::size_t freeze_initializers(ir::Model& model, const std::vector<std::string>& keep) {

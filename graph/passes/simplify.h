@@ -58,6 +58,9 @@ std::vector<PassInfo> list_passes();
 /// are opaque. Fails with InvalidArgument on an unknown name in `options`, and as infer_types() does.
 Report simplify(ir::Model& model, const ir::Semantics& semantics, const Options& options = {});
 
+/// The same with the default passes of Purpose::Run, for a model whose operators are all in this build.
+void simplify_for_loading(ir::Model& model, const ir::Semantics& semantics, const Options& options);
+
 /// Sets Value::type throughout, from the main graph's inputs and the initializers alone: what a file declares about
 /// other values is never trusted. An invalid node in the main graph fails, by name; one in a subgraph, which may never
 /// run, leaves its outputs unknown. The inputs of Loop and Scan bodies get no shapes.

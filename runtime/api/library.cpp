@@ -7,7 +7,7 @@
 #include "core/selection.h"
 #include "ir/model.h"
 #include "ops/registry.h"
-#include "passes/simplify.h"
+#include "passes/catalog.h"
 
 namespace minirt {
 namespace {
@@ -32,8 +32,8 @@ std::vector<std::string> instruction_sets() { return runtime::available_instruct
 
 std::vector<std::string> load_time_passes() {
   std::vector<std::string> names;
-  for (const passes::PassInfo& pass : passes::list_passes()) {
-    if (pass.when == passes::When::Always) names.emplace_back(pass.name);
+  for (const passes::Pass& pass : passes::passes_for_loading()) {
+    if (pass.info.when == passes::When::Always) names.emplace_back(pass.info.name);
   }
   for (const std::string_view name : runtime::lowering_steps()) names.emplace_back(name);
   return names;

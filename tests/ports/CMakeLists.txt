@@ -9,6 +9,11 @@ foreach(isa neon avx2 avx512)
   endif()
 endforeach()
 
+if(Python3_FOUND)
+  add_test(NAME ports/families COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_families.py
+                                       ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:minirt_cli>)
+endif()
+
 add_test(NAME ports/operator_list COMMAND minirt_cli ops ${PROJECT_SOURCE_DIR}/apps/examples/stripes/model.onnx)
 set_tests_properties(ports/operator_list PROPERTIES PASS_REGULAR_EXPRESSION
                                                     "^Conv,Flatten,Gemm,GlobalAveragePool,Relu,Softmax\n$")

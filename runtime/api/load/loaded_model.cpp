@@ -82,7 +82,7 @@ Program LoadedModel::build(ir::Model& model, const std::vector<bool>& fed) const
 
   const RegistrySemantics semantics(registry_, options_.isa);
   if (options_.optimize) {
-    passes::simplify(model, semantics, simplify_options(options_));
+    passes::simplify_for_loading(model, semantics, simplify_options(options_));
   } else {
     passes::infer_types(*model.graph, semantics);
   }

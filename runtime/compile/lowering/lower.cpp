@@ -5,6 +5,7 @@
 #include "compile/lowering/quantized.h"
 #include "compile/lowering/rules.h"
 #include "passes/driver.h"
+#include "passes/pruning.h"
 
 namespace minirt::runtime {
 namespace {
@@ -13,35 +14,17 @@ constexpr std::string_view kIntegerStep = "use_integer_kernels";
 constexpr std::string_view kDequantizingStep = "dequantize_constants";
 constexpr std::string_view kWinogradStep = "allow_winograd";
 
-using NodeRule = decltype(passes::Rule::on_node);
-
-bool decline(passes::Rewriter& /*graph*/, ir::Node& /*node*/) { return false; }
-
-/// A reduced build leaves out a rule that matches only models with one of these operators, if it takes none of them.
-constexpr NodeRule needing(std::initializer_list<std::string_view> op_types, NodeRule rule) {
-  constexpr std::string_view kKept =
-#include "selected_operators.inc"
-      ;
-  // The names stand between commas.
-  const auto is_kept = [&](std::string_view op_type) {
-    for (auto at = kKept.find(op_type); at != std::string_view::npos; at = kKept.find(op_type, at + 1)) {
-      if (kKept[at - 1] == ',' && kKept[at + op_type.size()] == ',') return true;
-    }
-    return false;
-  };
-  return kKept.empty() || std::ranges::any_of(op_types, is_kept) ? rule : decline;
-}
-
 /// These go first, since fusing would take their patterns apart.
 constexpr passes::Rule kRecognizers[] = {
-    {"recognize_activations", "Mul Div", needing({"Mul"}, lowering::recognize_gated_activation)},
-    {"recognize_activations", "Mul Div", needing({"Mul", "Div"}, lowering::recognize_hard_sigmoid)},
-    {"recognize_layer_norm", "Mul", needing({"ReduceMean"}, lowering::recognize_layer_norm)},
-    {"recognize_layer_norm", "Add", needing({"ReduceMean", "LayerNormalization"}, lowering::fuse_layer_norm_bias)},
+    {"recognize_activations", "Mul Div", lowering::recognize_gated_activation, nullptr, "Mul"},
+    {"recognize_activations", "Mul Div", lowering::recognize_hard_sigmoid},
+    {"recognize_layer_norm", "Mul", lowering::recognize_layer_norm, nullptr, "ReduceMean"},
+    {"recognize_layer_norm", "Add", lowering::fuse_layer_norm_bias, nullptr, "ReduceMean LayerNormalization"},
 };
 
 #ifdef MINIRT_WITHOUT_QUANTIZATION
 // A reduced build refuses the models that these steps are for, but still knows their names.
+bool decline(passes::Rewriter& /*graph*/, ir::Node& /*node*/) { return false; }
 constexpr passes::Rule kIntegerRules[] = {{kIntegerStep, "QuantizeLinear", decline}};
 constexpr passes::Rule kDequantizations[] = {{kDequantizingStep, "DequantizeLinear", decline}};
 #else
@@ -70,22 +53,26 @@ constexpr passes::Rule kDequantizations[] = {
 constexpr passes::Rule kFusions[] = {
     {kWinogradStep, "Conv", lowering::allow_winograd},
     {"fuse_scale", "Gemm", lowering::separate_scale},
-    {"fuse_scale", "Mul Div", needing({"Mul", "Div"}, lowering::fuse_scale)},
+    {"fuse_scale", "Mul Div", lowering::fuse_scale},
     {"fuse_addend", "Add", lowering::fuse_addend},
     {"fuse_activation", "", lowering::fuse_activation},
-    {"fuse_attention", "MatMul", needing({"Softmax"}, lowering::fuse_attention)},
+    {"fuse_attention", "MatMul", lowering::fuse_attention, nullptr, "Softmax"},
 };
 
 /// These save trips to memory, and take what the epilogues have left.
 constexpr passes::Rule kTilings[] = {
-    {"fuse_channel_gate", "Conv minirt.private.ConvFused", needing({"Mul"}, lowering::fuse_channel_gate)},
-    {"fuse_channel_shuffle", "Reshape", needing({"Transpose"}, lowering::fuse_channel_shuffle)},
+    {"fuse_channel_gate", "Conv minirt.private.ConvFused", lowering::fuse_channel_gate, nullptr, "Mul"},
+    {"fuse_channel_shuffle", "Reshape", lowering::fuse_channel_shuffle, nullptr, "Transpose"},
     {"chain_convolutions", "Conv minirt.private.ConvFused", lowering::chain_convolutions},
-    {"fuse_elementwise", "BatchNormalization", needing({"BatchNormalization"}, lowering::spell_out_batch_norm)},
+    {"fuse_elementwise", "BatchNormalization", lowering::spell_out_batch_norm},
     {"fuse_elementwise", "", lowering::fuse_elementwise},
 };
 
-constexpr std::span<const passes::Rule> kPhases[] = {kRecognizers, kIntegerRules, kDequantizations, kFusions, kTilings};
+template <const auto& kRules>
+constexpr auto kPruned = passes::pruned(kRules);
+
+constexpr std::span<const passes::Rule> kPhases[] = {kPruned<kRecognizers>, kIntegerRules, kDequantizations,
+                                                     kPruned<kFusions>, kPruned<kTilings>};
 
 }  // namespace
 
@@ -103,7 +90,7 @@ void lower(ir::Model& model, const RegistrySemantics& semantics, const LoweringO
   passes::Options driver{.skip = options.skipped_steps, .purpose = passes::Purpose::Run};
   if (!options.allow_winograd) driver.skip.emplace_back(kWinogradStep);
   if (!options.for_cpu) driver.skip.emplace_back(kIntegerStep);
-  for (const passes::Rule& rule : kTilings) {
+  for (const passes::Rule& rule : kPruned<kTilings>) {
     if (!options.for_cpu) driver.skip.emplace_back(rule.name);
   }
   passes::Exactness exactness(*model.graph);
