@@ -42,15 +42,38 @@ endif()
 
 # A toolkit without the cross-compilation packages has headers that serve any host, but looks for them elsewhere, and
 # has no runtime for that host.
-set(MINIRT_CUDA_RUNTIME_DIR "" CACHE PATH "When cross-compiling, the folder of the target's libcudart_static.a")
+set(MINIRT_CUDA_RUNTIME_DIR "" CACHE PATH "When cross-compiling, the folder of the target's libcudart")
 if(MINIRT_CUDA_RUNTIME_DIR)
+  set(libraries ${MINIRT_CUDA_RUNTIME_DIR})
+  if(NOT EXISTS ${libraries}/libcudart_static.a)
+    string(REGEX MATCH "^[0-9]+" major ${nvcc_version})
+    set(shared ${libraries}/libcudart.so.${major})
+    if(NOT EXISTS ${shared})
+      message(FATAL_ERROR "MINIRT_CUDA_RUNTIME_DIR holds neither libcudart_static.a nor libcudart.so.${major}, for nvcc "
+                          "${nvcc_version}. Name an nvcc of the runtime's release with -DCMAKE_CUDA_COMPILER=PATH.")
+    endif()
+    # NVIDIA's Python package of CUDA 12 has only the shared library. nvcc and CMake ask for two archives, which become
+    # a linker script that names it, and an empty one.
+    set(libraries ${PROJECT_BINARY_DIR}/cuda-archives)
+    file(CONFIGURE OUTPUT ${libraries}/libcudart_static.a CONTENT "INPUT(\"${shared}\")\n")
+    file(WRITE ${libraries}/libcudadevrt.a "!<arch>\n")
+    list(APPEND CMAKE_BUILD_RPATH ${MINIRT_CUDA_RUNTIME_DIR})
+    add_link_options(LINKER:-rpath-link,${MINIRT_CUDA_RUNTIME_DIR})
+  endif()
+
   file(REAL_PATH ${MINIRT_NVCC} nvcc)
-  cmake_path(SET headers NORMALIZE ${nvcc}/../../include)
-  string(APPEND CMAKE_CUDA_FLAGS_INIT " -I${headers} -I${headers}/cccl -L${MINIRT_CUDA_RUNTIME_DIR}")
+  cmake_path(SET toolkit NORMALIZE ${nvcc}/../..)
+  set(headers ${toolkit}include)
+  if(NOT EXISTS ${headers}/cuda_runtime.h)
+    # In conda-forge's toolkit, all of nvcc's parts lie in a folder for the host.
+    set(headers ${toolkit}targets/x86_64-linux/include)
+    string(APPEND CMAKE_CUDA_FLAGS_INIT " -target-dir=x86_64-linux")
+  endif()
+  string(APPEND CMAKE_CUDA_FLAGS_INIT " -I${headers} -I${headers}/cccl -L${libraries}")
   set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS_INIT} $ENV{CUDAFLAGS}" CACHE STRING "Options for nvcc")
   set(CUDAToolkit_INCLUDE_DIR ${headers} CACHE PATH "CUDA's headers")
   foreach(library CUDA_CUDART CUDA_cudart_static_LIBRARY)
-    set(${library} ${MINIRT_CUDA_RUNTIME_DIR}/libcudart_static.a CACHE FILEPATH "CUDA's runtime")
+    set(${library} ${libraries}/libcudart_static.a CACHE FILEPATH "CUDA's runtime")
   endforeach()
 endif()
 
