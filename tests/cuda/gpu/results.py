@@ -8,7 +8,7 @@ from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rig import NOT_RUN, PASSED, SKIPPED, Outcome, Row, abridged
+from rig import FAILED, NOT_RUN, PASSED, SKIPPED, TIMED_OUT, Outcome, Row, abridged
 
 REHEARSAL_NOTE = "A REHEARSAL on the emulator and the CPU. Its times say nothing about a GPU."
 MOST_LOG_CHARACTERS = 50_000
@@ -56,7 +56,7 @@ class Results:
     def problems(self) -> str:
         lines = [f"{step['status']:9} {name}" for name, step in self.steps.items()]
         for name, step in self.steps.items():
-            if step["status"] not in (PASSED, SKIPPED, NOT_RUN):
+            if step["status"] in (FAILED, TIMED_OUT):
                 lines.append(f"\n---- {name}\n{step['log']}")
         return "\n".join(lines)
 
@@ -108,10 +108,9 @@ class Results:
 
 
 def tally(statuses: list[str]) -> str:
-    """What timed out or was not reached has not passed."""
     counts = Counter(statuses)
-    failed = len(statuses) - counts[PASSED] - counts[SKIPPED]
-    return f"{counts[PASSED]} passed, {failed} failed, {counts[SKIPPED]} skipped"
+    line = f"{counts[PASSED]} passed, {counts[FAILED] + counts[TIMED_OUT]} failed, {counts[SKIPPED]} skipped"
+    return f"{line}, {counts[NOT_RUN]} not run" if counts[NOT_RUN] else line
 
 
 def table(heading: list[str], lines: Sequence[Sequence[object]]) -> str:

@@ -23,7 +23,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from results import Results, tally
-from rig import FAILED, NOT_RUN, PASSED, SKIPPED, Outcome, Rig
+from rig import FAILED, NOT_RUN, PASSED, SKIPPED, TIMED_OUT, Outcome, Rig
 from steps import ZOO, Step, all_steps, with_export
 
 BUNDLE = Path(__file__).resolve().parent
@@ -36,9 +36,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("results", type=Path, metavar="RESULTS", help="a folder; what an earlier run left there is added to")
     add("--cases", nargs="+", type=Path, default=[], metavar="FOLDER", help="more models, as `minirt test` reads them")
-    add(
-        "--only", nargs="+", default=[], metavar="NAME", help="the steps whose names hold one of these, between slashes"
-    )
+    add("--fp16-tolerance", type=float, metavar="X", help="checks those cases in fp16 too, within at least X")
+    add("--only", nargs="+", default=[], metavar="NAME", help="the steps that have such a part in their name")
     add("--skip", nargs="+", default=[], metavar="NAME", help="the same, for those to leave out")
     add("--zoo", nargs="+", choices=ZOO, default=ZOO, metavar="NETWORK", help=f"of: {', '.join(ZOO)}")
     add("--list", action="store_true", help="print the chosen steps with their limits, and run none")
@@ -94,6 +93,8 @@ def run_steps(steps: list[Step], rig: Rig, results: Results, patience: float, st
             outcome = Outcome(FAILED, traceback.format_exc())
         if strict and outcome.status == SKIPPED:
             outcome.status = FAILED
+        if outcome.status == TIMED_OUT and time.monotonic() >= rig.end_of_all:
+            outcome.log = f"The whole run ended before this step's own limit.\n{outcome.log}"
         seconds = time.monotonic() - start
         results.record(step.name, outcome, seconds)
         statuses.append(outcome.status)
@@ -107,7 +108,8 @@ def main() -> int:
     args = parser.parse_args()
     patience = args.patience * (REHEARSAL_PATIENCE if args.rehearse else 1)
     try:
-        steps = with_export(choose(all_steps(args.zoo, find_cases(args.cases)), args.only, args.skip))
+        steps = all_steps(args.zoo, find_cases(args.cases), args.fp16_tolerance)
+        steps = with_export(choose(steps, args.only, args.skip))
     except ValueError as error:
         parser.error(str(error))
     if args.list:

@@ -31,6 +31,8 @@ class Network:
     name: str
     # Of one that the user gave.
     given_folder: Path | None = None
+    # None leaves float16 unchecked. Rounding the operands alone costs some models ten times what it costs the zoo.
+    fp16_tolerance: float | None = TOLERANCES["fp16"]
 
     def folder(self, rig: Rig) -> Path:
         return self.given_folder or rig.work / ("tiny" if rig.rehearsal else "full") / self.group / self.name
@@ -125,9 +127,9 @@ def export_zoo(networks: list[Network], rig: Rig) -> Outcome:
 def check(rig: Rig, network: Network, precision: str) -> Outcome:
     folder = network.folder(rig)
     own = folder / "tolerance.txt"
-    tolerance = float(own.read_text()) if own.exists() else TOLERANCES[precision]
+    tolerance = float(own.read_text()) if own.exists() else TOLERANCES["fp32"]
     flags = ["--device", "cuda", "--precision", precision, *([] if network.given_folder else ["--no-fallback"])]
-    flags += ["--tolerance", str(max(tolerance, TOLERANCES["fp16"]) if precision == "fp16" else tolerance)]
+    flags += ["--tolerance", str(max(tolerance, network.fp16_tolerance or 0) if precision == "fp16" else tolerance)]
     # `minirt test` would prefer the case's own tolerance, which is meant for float32.
     with tempfile.TemporaryDirectory(dir=rig.work) as scratch:
         case = shutil.copytree(folder, Path(scratch, folder.name), ignore=shutil.ignore_patterns(own.name))
@@ -142,7 +144,9 @@ def on_network(kind: str, network: Network, precision: str, rig: Rig) -> Outcome
         return made
     if kind == "check":
         return check(rig, network, precision)
-    return rig.run(rig.programs / "gpu_probe", kind, network.folder(rig), precision, repeats(rig))
+    # The zoo's layers have their full depth in a rehearsal too.
+    most_layers = ["3"] if kind == "sweep" and rig.rehearsal and network.group == "zoo" else []
+    return rig.run(rig.programs / "gpu_probe", kind, network.folder(rig), precision, repeats(rig), *most_layers)
 
 
 def steps_on(networks: list[Network], *kinds: str) -> Iterator[Step]:
@@ -152,7 +156,7 @@ def steps_on(networks: list[Network], *kinds: str) -> Iterator[Step]:
             if kind == "peer":
                 yield Step(name, 120, partial(time_peer, network))
                 continue
-            for precision in TOLERANCES:
+            for precision in ["fp32"] if kind == "check" and network.fp16_tolerance is None else TOLERANCES:
                 action = partial(on_network, kind, network, precision)
                 yield Step(f"{name}/{precision}", 120 if kind == "sweep" else 45, action, network)
 
@@ -161,11 +165,11 @@ def time_peer(network: Network, rig: Rig) -> Outcome:
     return run_peer(rig, network, "--runs", repeats(rig))
 
 
-def all_steps(zoo_names: list[str], case_folders: dict[str, Path]) -> list[Step]:
+def all_steps(zoo_names: list[str], case_folders: dict[str, Path], fp16_tolerance: float | None) -> list[Step]:
     """Without the export, which with_export() adds."""
     small, *others = (Network("own", name) for name in own_networks.RECIPES)
     zoo = [Network("zoo", name) for name in zoo_names]
-    cases = [Network("cases", name, folder) for name, folder in case_folders.items()]
+    cases = [Network("cases", name, folder, fp16_tolerance) for name, folder in case_folders.items()]
     return [
         Step("machine", 30, describe_machine),
         Step("kernels", 150, partial(run_tests, "test_cuda_kernels")),

@@ -103,6 +103,7 @@ class RunTest(unittest.TestCase):
                 done = self.run_script("--only", "time/own/mobile", "--skip", "machine", "--seconds", budget)
                 self.assertEqual(done.returncode, 1, done.stderr)
                 self.assertEqual([step["status"] for step in self.saved().values()], [TIMED_OUT, NOT_RUN])
+                self.assertIn("0 passed, 1 failed, 0 skipped, 1 not run", done.stdout)
 
     def test_without_pytorch_only_the_zoo_is_skipped(self) -> None:
         self.install("gpu_probe", '[ "$1" != make-case ] || mkdir "$3"')

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <sstream>
 #include <stdexcept>
 
@@ -16,7 +17,8 @@ namespace {
 
 constexpr const char* kUsage = R"(usage: gpu_probe device
        gpu_probe make-case GRAPH_TEXT FOLDER
-       gpu_probe time|profile|sweep CASE fp32|fp16 REPEATS
+       gpu_probe time|profile CASE fp32|fp16 REPEATS
+       gpu_probe sweep CASE fp32|fp16 REPEATS [MOST_LAYERS]
 )";
 
 std::string data_file(const std::string& folder, const char* kind, std::size_t index) {
@@ -66,8 +68,11 @@ bool dispatch(const std::vector<std::string>& words) {
   }
   const std::map<std::string, void (*)(const Subject&)> measurements{
       {"time", time_runs}, {"profile", profile_steps}, {"sweep", sweep_tilings}};
-  if (words.size() != 4 || !measurements.contains(words[0]) || (words[2] != "fp32" && words[2] != "fp16")) return false;
-  const Subject subject{words[1], words[2] == "fp16" ? Precision::Float16 : Precision::Float32, std::stoi(words[3])};
+  const bool limits_layers = words.size() == 5 && words[0] == "sweep";
+  if (words.size() != 4 && !limits_layers) return false;
+  if (!measurements.contains(words[0]) || (words[2] != "fp32" && words[2] != "fp16")) return false;
+  Subject subject{words[1], words[2] == "fp16" ? Precision::Float16 : Precision::Float32, std::stoi(words[3])};
+  if (limits_layers) subject.most_layers = std::stoi(words[4]);
   if (subject.repeats < 1) return false;
   measurements.at(words[0])(subject);
   return true;

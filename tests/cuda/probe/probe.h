@@ -1,6 +1,7 @@
 // What gpu_probe measures. Each result is one line of JSON on stdout, written as soon as it is known.
 #pragma once
 
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -14,6 +15,8 @@ struct Subject {
   Precision precision = Precision::Float32;
   /// How many runs or launches make one figure.
   int repeats = 1;
+  /// For the sweep, which takes the first so many.
+  int most_layers = std::numeric_limits<int>::max();
 };
 
 /// Whole runs, from host to host and between device events.

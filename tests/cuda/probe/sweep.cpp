@@ -103,10 +103,11 @@ void sweep_tilings(const Subject& subject) {
   require(session.run());
 
   bool all_agree = true;
+  int layers = 0;
   before_gemm = [&](const cuda::Gemm& problem, const cuda::ProductTensors& tensors, cuda::Stream stream) {
     Json layer = describe(problem);
     const auto uses = unswept_uses.extract(layer.dump());
-    if (!uses) return;
+    if (!uses || ++layers > subject.most_layers) return;
     layer["uses"] = uses.mapped();
     const Trial pick = try_tiling(problem, tensors, stream, subject.repeats);
     layer["us"][kernel_name(problem)] = pick.microseconds;
