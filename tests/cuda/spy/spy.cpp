@@ -24,7 +24,8 @@ namespace minirt::spy {
 namespace {
 
 constexpr std::size_t kMoreThanAnyGpuHas = std::size_t{1} << 46;
-constexpr std::byte kFreedByte{0xff};
+/// It makes no NaN, which a kernel that strays there would write back unchanged.
+constexpr std::byte kFreedByte{0x3c};
 
 /// The size of each, by its address.
 using Blocks = std::map<void*, std::size_t>;
