@@ -17,7 +17,8 @@ foreach(kernels RESIZE SOFTMAX NORMS)
   endif()
 endforeach()
 if(NOT MINIRT_KEPT_FAMILIES MATCHES "quantize")
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/compile/lowering/lower.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/compile/lowering/lower.cpp
+                      ${PROJECT_SOURCE_DIR}/runtime/backends/cpu_backend.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
                APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_QUANTIZATION)
 endif()
 

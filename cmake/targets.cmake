@@ -78,7 +78,24 @@ function(minirt_confine target)
   endforeach()
 endfunction()
 
+function(minirt_optimize target level)
+  target_compile_options(${target} PRIVATE $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:${level}>)
+  # Otherwise a copy of a shape is a string instruction, which takes many times as long to start as to finish.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND NOT MINIRT_OPERATORS)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-mstringop-strategy=libcall -fno-plt>)
+  endif()
+endfunction()
+
 # For code that runs once for each model or plan, where size matters more than speed.
 function(minirt_optimize_for_size target)
-  target_compile_options(${target} PRIVATE $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-Os>)
+  minirt_optimize(${target} -Os)
+endfunction()
+
+# For code that runs once for each shape. A reduced build puts its size first here too.
+function(minirt_optimize_in_moderation target)
+  if(MINIRT_OPERATORS)
+    minirt_optimize(${target} -Os)
+  else()
+    minirt_optimize(${target} -O2)
+  endif()
 endfunction()

@@ -7,6 +7,11 @@ minirt_add_part(minirt_platform ${platform_sources})
 minirt_optimize_for_size(minirt_platform)
 minirt_confine(minirt_platform platform)
 
+# Every bind does its arithmetic with these.
+minirt_add_part(minirt_shapes ir/shape.cpp)
+minirt_optimize_in_moderation(minirt_shapes)
+list(FILTER sources EXCLUDE REGEX "/ir/shape\\.cpp$")
+
 minirt_add_part(minirt_graph ${sources})
 minirt_optimize_for_size(minirt_graph)
 list(JOIN MINIRT_GRAPH_OPERATORS " " operators)

@@ -1,16 +1,34 @@
-minirt_find_sources(sources *.cpp)
-list(FILTER sources EXCLUDE REGEX "/backends/(cuda|dnnl)/")
-set(graph_api ${sources})
-list(FILTER graph_api INCLUDE REGEX "/api/graph[a-z_]*\\.cpp$")
-list(REMOVE_ITEM sources ${graph_api})
-minirt_add_part(minirt_runtime ${sources})
-minirt_optimize_for_size(minirt_runtime)
-target_link_libraries(minirt_runtime PUBLIC minirt_graph minirt_kernels PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
+# Each room sees its own headers and those of the rooms before it, and no others.
+set(earlier minirt_graph minirt_kernels)
+foreach(room core backends ops compile execute api)
+  minirt_find_sources(sources ${room}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/backends/(cuda|dnnl)/|/compile/lowering/|/api/graph[a-z_]*\\.cpp$")
+  minirt_add_part(minirt_${room} ${sources})
+  minirt_confine(minirt_${room} ${room})
+  target_include_directories(minirt_${room} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  target_link_libraries(minirt_${room} PUBLIC ${earlier})
+  set(earlier minirt_${room})
+endforeach()
+target_link_libraries(minirt_ops PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(minirt_api PRIVATE ZLIB::ZLIB)
+
+minirt_find_sources(sources compile/lowering/*.cpp)
+minirt_add_part(minirt_lowering ${sources})
+minirt_confine(minirt_lowering)
+target_link_libraries(minirt_lowering PRIVATE minirt_compile)
 
 # What minirt/graph.hpp declares, which a reduced shared library leaves out.
-minirt_add_part(minirt_graph_api ${graph_api})
-minirt_optimize_for_size(minirt_graph_api)
-target_link_libraries(minirt_graph_api PRIVATE minirt_runtime)
+file(GLOB sources CONFIGURE_DEPENDS api/graph*.cpp)
+minirt_add_part(minirt_graph_api ${sources})
+target_link_libraries(minirt_graph_api PRIVATE minirt_api)
+
+foreach(part ops lowering api graph_api)
+  minirt_optimize_for_size(minirt_${part})
+endforeach()
+# Every bind runs through these.
+foreach(part core backends compile execute)
+  minirt_optimize_in_moderation(minirt_${part})
+endforeach()
 
 # The registry's list of operator tables: one for each ops/FOLDER/NAME_ops.cpp.
 minirt_find_sources(families ops/*_ops.cpp)
@@ -27,7 +45,6 @@ list(TRANSFORM families REPLACE ".*/([^/]+)\\.cpp" "MINIRT_FAMILY(\\1)\n")
 list(JOIN families "" families)
 file(CONFIGURE OUTPUT generated/operator_families.inc CONTENT "${families}")
 file(CONFIGURE OUTPUT generated/version.inc CONTENT "\"${PROJECT_VERSION}\"\n")
-target_include_directories(minirt_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_subdirectory(backends/cuda)
 add_subdirectory(backends/dnnl)

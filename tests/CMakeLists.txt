@@ -14,7 +14,7 @@ add_library(minirt_test_support STATIC ${sources})
 target_link_libraries(minirt_test_support PUBLIC minirt_test_main)
 target_compile_options(minirt_test_support PRIVATE -O0)
 minirt_compile_by_folder(minirt_test_support)
-target_include_directories(minirt_test_support PUBLIC $<TARGET_PROPERTY:minirt_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(minirt_test_support PUBLIC $<TARGET_PROPERTY:minirt_api,INTERFACE_INCLUDE_DIRECTORIES>)
 
 # Builds every .cpp under `folder` into build/tests/test_FOLDER. Tests are compiled quickly rather than well.
 function(minirt_add_tests folder)

@@ -1,6 +1,7 @@
 // Families of element types, and dispatch on them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <type_traits>
@@ -9,6 +10,15 @@
 #include "minirt/dtype.hpp"
 
 namespace minirt::ir {
+
+/// By ONNX's number, up to the last type that minirt computes with.
+inline constexpr std::array<std::int8_t, 17> kElementSizes{0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 0, 0, 2};
+
+/// dtype_size(), for the arithmetic on addresses that every kernel does.
+[[gnu::always_inline]] constexpr std::int64_t element_size(DType dtype) {
+  const auto number = static_cast<std::size_t>(dtype);
+  return number < kElementSizes.size() ? kElementSizes[number] : 0;
+}
 
 class DTypeSet {
  public:

@@ -8,9 +8,13 @@
 namespace minirt::ir {
 namespace {
 
-int checked_rank(std::int64_t rank) {
+[[noreturn]] void fail_on_rank(std::int64_t rank) {
   require(rank >= 0, "rank ", rank, " is negative");
-  if (rank > kMaxRank) fail(ErrorCode::Unsupported, "rank ", rank, " is above the highest supported, ", kMaxRank);
+  fail(ErrorCode::Unsupported, "rank ", rank, " is above the highest supported, ", kMaxRank);
+}
+
+int checked_rank(std::int64_t rank) {
+  if (rank < 0 || rank > kMaxRank) fail_on_rank(rank);
   return static_cast<int>(rank);
 }
 
@@ -19,10 +23,8 @@ std::int64_t aligned_dim(const Shape& shape, int back) { return back <= shape.ra
 
 }  // namespace
 
-Dims::Dims(std::initializer_list<std::int64_t> dims) : Dims(std::span(dims.begin(), dims.size())) {}
-
 Dims::Dims(std::span<const std::int64_t> dims) : rank_(checked_rank(std::ssize(dims))) {
-  std::copy(dims.begin(), dims.end(), dims_.begin());
+  for (int axis = 0; axis < rank_; ++axis) dims_[axis] = dims[axis];
 }
 
 Dims Dims::filled(std::int64_t rank, std::int64_t value) {
@@ -145,8 +147,8 @@ Dims normalize_axes(std::span<const std::int64_t> axes, int rank) {
 }
 
 Dims axis_range(std::int64_t first, std::int64_t last) {
-  Dims axes;
-  for (std::int64_t axis = first; axis < last; ++axis) axes.push_back(axis);
+  Dims axes = Dims::filled(std::max<std::int64_t>(last - first, 0), 0);
+  for (std::int64_t& axis : axes) axis = first++;
   return axes;
 }
 

@@ -18,15 +18,15 @@ inline constexpr std::int64_t kUnknown = -1;
 class Dims {
  public:
   Dims() = default;
-  Dims(std::initializer_list<std::int64_t> dims);
+  Dims(std::initializer_list<std::int64_t> dims) : Dims(std::span(dims.begin(), dims.size())) {}
   explicit Dims(std::span<const std::int64_t> dims);
   static Dims filled(std::int64_t rank, std::int64_t value);
 
   int rank() const { return rank_; }
   bool empty() const { return rank_ == 0; }
 
-  std::int64_t& operator[](std::int64_t axis) { return dims_[checked(axis)]; }
-  std::int64_t operator[](std::int64_t axis) const { return dims_[checked(axis)]; }
+  [[gnu::always_inline]] std::int64_t& operator[](std::int64_t axis) { return dims_[checked(axis)]; }
+  [[gnu::always_inline]] std::int64_t operator[](std::int64_t axis) const { return dims_[checked(axis)]; }
   std::int64_t& back() { return (*this)[rank_ - 1]; }
   std::int64_t back() const { return (*this)[rank_ - 1]; }
 
@@ -53,8 +53,8 @@ class Dims {
   bool operator==(const Dims& other) const;
 
  private:
-  std::size_t checked(std::int64_t axis) const {
-    if (axis < 0 || axis >= rank_) [[unlikely]] {
+  [[gnu::always_inline]] std::size_t checked(std::int64_t axis) const {
+    if (static_cast<std::uint64_t>(axis) >= static_cast<std::uint64_t>(rank_)) [[unlikely]] {
       fail_on_axis(axis);
     }
     return static_cast<std::size_t>(axis);

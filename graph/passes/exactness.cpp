@@ -148,7 +148,8 @@ void Exactness::survey(const Graph& graph) {
     const bool mixes = is_one_of(node,
                                  "Add BatchNormalization Cast Conv ConvTranspose Div Einsum Gemm Identity MatMul Mul "
                                  "Reshape Sub Transpose");
-    bool approximate = false;
+    // The scale that it chooses is a rounded quotient, and the products that it feeds are multiplied by that.
+    bool approximate = node.is("DynamicQuantizeLinear");
     if (node.is("DequantizeLinear") && Rewriter::constant(node.input(0)) != nullptr) {
       approximate = !std::ranges::all_of(leading_numbers(node.input(1), 1), is_round_number);
     }

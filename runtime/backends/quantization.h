@@ -11,9 +11,9 @@ struct QuantizationProblem {
   kernels::QuantizationParams params;
   Operand x;
   /// float32.
-  Operand scale;
+  Address scale;
   /// int32, or absent.
-  Operand zero_point;
+  Address zero_point;
   Operand y;
 
   kernels::QuantizationData addresses(const RunContext& run) const {

@@ -9,9 +9,9 @@ namespace {
 
 /// Copies `from`, whose first element is at `source`, in row-major order. It allocates nothing.
 void gather(ThreadPool& threads, const Operand& from, const std::byte* source, DType dtype, std::byte* target) {
-  const auto from_size = static_cast<int64_t>(dtype_size(from.dtype));
-  const auto to_size = static_cast<int64_t>(dtype_size(dtype));
-  const kernels::LoopNest loops = loops_over({{{dtype}, from.shape, packed_strides(from.shape)}, from});
+  const auto from_size = ir::element_size(from.dtype);
+  const auto to_size = ir::element_size(dtype);
+  const kernels::LoopNest loops = loops_over({Operand{{dtype}, from.shape, packed_strides(from.shape)}, from});
   for_each_block(threads, loops, 1, [&](const Offsets& at, const kernels::Block& block) {
     if (from.dtype == dtype) {
       kernels::reference::copy(block, to_size, source + (at[1] * from_size), target + (at[0] * to_size));
@@ -27,8 +27,7 @@ ir::Block dense_elements(Dataflow& flow, ViewId home, DType dtype, ReusedBlock& 
   Buffer& buffer = flow.buffer(view.buffer);
   buffer.need = Buffer::Need::Elements;
   const ir::Block all = buffer.constant ? buffer.constant->pin().block() : ir::Block();
-  std::byte* first = (all ? all.get() : flow.addresses()[view.buffer]) +
-                     (view.offset * static_cast<int64_t>(dtype_size(buffer.dtype)));
+  std::byte* first = (all ? all.get() : flow.addresses()[view.buffer]) + (view.offset * ir::element_size(buffer.dtype));
   const bool is_dense = view.shape.empty() || Layout::dense(view.shape.rank()).admits(view.shape, view.strides);
   // A part of a weight is copied, since whoever keeps it would keep all the rest.
   const bool is_whole = !all || view.varies || ir::element_count(view.shape) == buffer.size;

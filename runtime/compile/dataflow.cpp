@@ -5,7 +5,7 @@
 
 namespace minirt::runtime {
 
-std::size_t Buffer::bytes() const { return static_cast<std::size_t>(size) * dtype_size(dtype); }
+std::size_t Buffer::bytes() const { return static_cast<std::size_t>(size * ir::element_size(dtype)); }
 
 bool is_open(const ValueType& type) {
   return type.kind == ValueKind::Tensor && !(type.shape && ir::is_concrete(*type.shape));

@@ -17,7 +17,7 @@ void check_outputs(const Application& node) {
   for (const std::optional<ValueType>& type : node.outputs) {
     if (!type) continue;
     if (type->dtype == DType::Undefined) fail(ErrorCode::InvalidModel, "the type of an output cannot be inferred");
-    const std::size_t bytes = ir::element_count(storage_shape(*type)) * dtype_size(type->dtype);
+    const std::size_t bytes = ir::element_count(storage_shape(*type)) * ir::element_size(type->dtype);
     if (bytes > ir::memory_limit()) {
       ir::require_memory(ir::text("its output ", ir::describe(*type)), static_cast<double>(bytes));
     }

@@ -125,8 +125,7 @@ class Preparation final : public NodeContext<PrepareContext> {
     const auto packed = buffer.constant->derive(key, [&](const Tensor& elements) {
       const Tensor converted = cast_now(environment(), elements, source.dtype);
       Tensor result(packing.dtype, {packing.size});
-      fill(converted.bytes() + (source.offset * static_cast<int64_t>(dtype_size(source.dtype))), result.bytes(),
-           environment().threads);
+      fill(converted.bytes() + (source.offset * ir::element_size(source.dtype)), result.bytes(), environment().threads);
       return place(result);
     });
     if (packed_ != nullptr) packed_->push_back({source.buffer, packing.serves_every_shape});

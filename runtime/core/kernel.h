@@ -14,8 +14,7 @@ class RunContext {
  public:
   /// The operand's first element, or null for an omitted one. It is a device address in a device kernel.
   std::byte* bytes(const Address& operand) const {
-    return operand ? buffers_[operand.buffer] + (operand.offset * static_cast<int64_t>(dtype_size(operand.dtype)))
-                   : nullptr;
+    return operand ? buffers_[operand.buffer] + (operand.offset * ir::element_size(operand.dtype)) : nullptr;
   }
 
   /// The same, typed. Fails if the operand is not stored as T.

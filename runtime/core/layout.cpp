@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 #include "core/reshaping.h"
 
@@ -26,11 +25,7 @@ bool strides_fall_along(const Shape& shape, const Strides& strides, const AxisOr
 
 }  // namespace
 
-Layout Layout::dense(int rank, Gaps gaps) {
-  AxisOrder order = Dims::filled(rank, 0);
-  std::iota(order.begin(), order.end(), 0);
-  return {order, gaps};
-}
+Layout Layout::dense(int rank, Gaps gaps) { return {axis_range(0, rank), gaps}; }
 
 Layout Layout::channels_last(int rank, Gaps gaps) {
   Layout layout = dense(rank, gaps);
@@ -66,10 +61,18 @@ Strides packed_strides(const Shape& shape, const AxisOrder& order) {
   return strides;
 }
 
-Strides packed_strides(const Shape& shape) { return packed_strides(shape, Layout::dense(shape.rank()).order); }
+Strides packed_strides(const Shape& shape) {
+  Strides strides = shape;
+  int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride = ir::checked_multiply(stride, std::max<int64_t>(shape[axis], 1));
+  }
+  return strides;
+}
 
 AxisOrder memory_order(const Shape& shape, const Strides& strides) {
-  AxisOrder order = Layout::dense(shape.rank()).order;
+  AxisOrder order = axis_range(0, shape.rank());
   if (strides_fall_along(shape, strides, order)) return order;
   const AxisOrder channels_last = Layout::channels_last(shape.rank()).order;
   if (strides_fall_along(shape, strides, channels_last)) return channels_last;

@@ -30,46 +30,37 @@ Operand Operand::indexed(int axis, int64_t index) const {
 }
 
 Operand Operand::permuted(const Dims& order) const {
-  Operand view = *this;
-  view.shape = shape.permuted(order);
-  view.strides = strides.permuted(order);
-  return view;
+  return {*this, shape.permuted(order), strides.permuted(order), constant};
 }
 
 Operand Operand::broadcast_to(const Shape& target) const {
-  Operand view = *this;
-  view.strides = broadcast_strides(shape, strides, target);
-  view.shape = target;
-  return view;
+  return {*this, target, shape == target ? strides : broadcast_strides(shape, strides, target), constant};
 }
 
 Operand Operand::reshaped(const Shape& new_shape) const {
   const std::optional<Strides> new_strides = reshaped_strides(shape, strides, new_shape);
   if (!new_strides) fail(ErrorCode::Internal, shape, " with strides ", strides, " cannot be viewed as ", new_shape);
-  Operand view = *this;
-  view.shape = new_shape;
-  view.strides = *new_strides;
-  return view;
+  return {*this, new_shape, *new_strides, constant};
 }
 
-kernels::LoopNest loops_over(std::initializer_list<Operand> operands) {
-  const Operand& output = *operands.begin();
-  for (const Operand& operand : operands) {
+kernels::LoopNest loops_over(std::initializer_list<OperandReference> operands) {
+  const Operand& output = operands.begin()->operand;
+  for (const auto& [operand] : operands) {
     if (operand.shape != output.shape) fail(ErrorCode::Internal, "operands ", operand.shape, " and ", output.shape);
   }
-  if (output.size() <= 1) return {.extent = {output.size()}, .stride = {{1}, {1}, {1}}};
+  if (const int64_t size = output.size(); size <= 1) return {.extent = {size}, .stride = {{1}, {1}, {1}}};
 
   kernels::LoopNest loops{.depth = 0};
   for (const int64_t axis : memory_order(output.shape, output.strides)) {
     const int64_t length = output.shape[axis];
     if (length == 1) continue;
     bool continues_outer = loops.depth > 0;
-    for (int i = 0; const Operand& operand : operands) {
+    for (int i = 0; const auto& [operand] : operands) {
       continues_outer = continues_outer && loops.stride[i++][loops.depth - 1] == operand.strides[axis] * length;
     }
     if (!continues_outer) loops.extent[loops.depth++] = 1;
     loops.extent[loops.depth - 1] *= length;
-    for (int i = 0; const Operand& operand : operands) loops.stride[i++][loops.depth - 1] = operand.strides[axis];
+    for (int i = 0; const auto& [operand] : operands) loops.stride[i++][loops.depth - 1] = operand.strides[axis];
   }
   return loops;
 }

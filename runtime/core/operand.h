@@ -46,8 +46,15 @@ struct Operand : Address {
   Operand reshaped(const Shape& new_shape) const;
 };
 
+/// A parameter's type, which spares a list of operands their copies.
+struct OperandReference {
+  OperandReference(const Operand& referred) : operand(referred) {}
+
+  const Operand& operand;
+};
+
 /// The shortest loops over one to three operands of one shape. The first is the output, whose memory order they
 /// follow.
-kernels::LoopNest loops_over(std::initializer_list<Operand> operands);
+kernels::LoopNest loops_over(std::initializer_list<OperandReference> operands);
 
 }  // namespace minirt::runtime

@@ -28,7 +28,7 @@ ArenaLayout lay_out_buffers(Dataflow& flow, bool on_device, FunctionRef<std::siz
 
 std::byte* first_element(Dataflow& flow, ViewId id) {
   const View& view = flow.view(id);
-  return flow.addresses()[view.buffer] + (view.offset * static_cast<int64_t>(dtype_size(flow.buffer_of(id).dtype)));
+  return flow.addresses()[view.buffer] + (view.offset * ir::element_size(flow.buffer_of(id).dtype));
 }
 
 }  // namespace

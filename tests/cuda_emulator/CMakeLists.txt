@@ -30,7 +30,7 @@ target_compile_options(minirt_emulated_kernels PRIVATE -Wno-unknown-pragmas)
 # libminirt with the emulator in place of the GPU.
 get_property(backend GLOBAL PROPERTY MINIRT_CUDA_BACKEND_SOURCES)
 add_library(minirt_emulated_backend OBJECT ${backend})
-target_include_directories(minirt_emulated_backend PRIVATE $<TARGET_PROPERTY:minirt_runtime,INTERFACE_INCLUDE_DIRECTORIES>
+target_include_directories(minirt_emulated_backend PRIVATE $<TARGET_PROPERTY:minirt_backends,INTERFACE_INCLUDE_DIRECTORIES>
                            $<TARGET_PROPERTY:minirt_emulated_kernels,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(minirt_emulated_backend PRIVATE -O0)
 minirt_set_warnings(minirt_emulated_backend)

@@ -78,6 +78,20 @@ float Coding::scale(const RunContext& run, int64_t index) const {
   return scale_.first ? run.data<float>(scale_.first)[index * scale_.step] : 1;
 }
 
+void Coding::write_scales(const RunContext& run, float factor, float divisor, std::span<float> all) const {
+  if (!scale_.first || scale_.step == 0) {
+    std::ranges::fill(all, factor * scale(run) / divisor);
+    return;
+  }
+  const float* given = run.data<float>(scale_.first);
+  // A dynamically quantized product gets new ones in every run, ready for use.
+  if (factor == 1 && divisor == 1) {
+    std::copy_n(given, all.size(), all.data());
+    return;
+  }
+  for (float& product : all) product = factor * *given++ / divisor;
+}
+
 kernels::ByteCoding Coding::bytes(const RunContext& run, int64_t index) const {
   const std::byte zero_point =
       zero_point_.first ? run.bytes(zero_point_.first)[index * zero_point_.step] : std::byte{0};

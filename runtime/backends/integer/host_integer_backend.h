@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "backends/integer_backend.h"
 #include "params/integer_kernels.h"
@@ -38,6 +39,8 @@ class Coding {
   explicit Coding(const CodedOperand& coded);
 
   float scale(const RunContext& run, int64_t index = 0) const;
+  /// Each is factor * scale / divisor.
+  void write_scales(const RunContext& run, float factor, float divisor, std::span<float> all) const;
   kernels::ByteCoding bytes(const RunContext& run, int64_t index = 0) const;
 
   /// For real results that are already divided by the scale. `clamp` is the identity, a Relu or a Clip of the results
@@ -45,6 +48,7 @@ class Coding {
   kernels::ByteTarget target(const RunContext& run, const kernels::Unary& clamp = {}) const;
 
   bool has_constant_scale() const { return scale_.is_constant; }
+  bool has_constant_zero_point() const { return zero_point_.is_constant; }
   bool is_constant() const { return scale_.is_constant && zero_point_.is_constant; }
 
  private:

@@ -24,7 +24,7 @@ class ColumnTerms {
       std::ranges::fill(integers, 0);
       std::ranges::fill(reals, 0);
       has_zero_points_.reset();
-      is_current_ = false;
+      has_bias_ = is_current_ = false;
     }
     count_ = count;
     zero_points_ = integers.data();
@@ -71,17 +71,20 @@ class ColumnTerms {
 
   void update(const RunContext& run) {
     const auto& [a, b, y, bias, bias_step, is_bias_constant, alpha, clamp] = *given_;
-    if (!has_zero_points_ || !b.is_constant()) update_zero_points(run);
+    if (!has_zero_points_ || !b.has_constant_zero_point()) update_zero_points(run);
     const float a_scale = alpha * a.scale(run);
     const float y_scale = y.scale(run);
-    for (int64_t column = 0; column < count_; ++column) scales_[column] = a_scale * b.scale(run, column) / y_scale;
+    b.write_scales(run, a_scale, y_scale, {scales_, scales_ + count_});
+    const bool has_current_bias = has_bias_ && is_bias_constant && y.has_constant_scale();
+    is_current_ = a.has_constant_scale() && b.is_constant() && y.has_constant_scale() && is_bias_constant;
+    if (has_current_bias) return;
+    has_bias_ = true;
     if (bias.dtype == DType::Int32) {
       const auto* given = run.data<std::int32_t>(bias);
       for (int64_t column = 0; column < count_; ++column) bias_[column] = given[column * bias_step];
     } else if (const float* given = run.data<float>(bias)) {
       for (int64_t column = 0; column < count_; ++column) addends_[column] = given[column * bias_step] / y_scale;
     }
-    is_current_ = a.has_constant_scale() && b.is_constant() && y.has_constant_scale() && is_bias_constant;
   }
 
   std::optional<Given> given_;
@@ -92,6 +95,7 @@ class ColumnTerms {
   float* addends_ = nullptr;
   /// Absent until they have been read.
   std::optional<bool> has_zero_points_;
+  bool has_bias_ = false;
   bool is_current_ = false;
 };
 
@@ -163,23 +167,24 @@ void HostIntegerBackend::product(PrepareContext& plan, const IntegerProductProbl
   const double cycles = (flops / 64) + static_cast<double>(problem.y.values.size());
   auto& terms = plan.kept().reuse<ColumnTerms>();
   terms.bind(problem, plan.kept());
-  plan.emit(
-      {short_text(problem.is_conv ? "conv" : "matmul", "_int8_", product.name, "_", name()), flops},
-      [=, &terms](RunContext& run) {
-        const kernels::IntegerProductData shared = terms.data(run);
-        const auto scratch_of = [&](int thread) { return byte_data(run, scratch) + (thread * product.scratch_size); };
-        const auto start_afresh = [&](int thread) { std::fill_n(scratch_of(thread), kernels::kScratchTag, 0); };
-        for (int thread = 0; thread < run.threads().size(); ++thread) start_afresh(thread);
-        share_tasks(run.threads(), count, product.tasks, cycles,
-                    [&](int64_t index, int64_t first, int64_t last, int thread) {
-                      kernels::IntegerProductData data = shared;
-                      data.x = byte_data(run, a) + matrix_offset(a, index);
-                      data.weight = byte_data(run, weights) + matrix_offset(weights, index);
-                      data.y = run.bytes(y) + (matrix_offset(y, index) * static_cast<int64_t>(dtype_size(y.dtype)));
-                      if (count > 1) start_afresh(thread);
-                      product.run(product, data, scratch_of(thread), first, last);
-                    });
-      });
+  plan.emit({short_text(problem.is_conv ? "conv" : "matmul", "_int8_", product.name, "_", name()), flops},
+            [=, &terms](RunContext& run) {
+              const kernels::IntegerProductData shared = terms.data(run);
+              const auto scratch_of = [&](int thread) {
+                return byte_data(run, scratch) + (thread * product.scratch_size);
+              };
+              const auto start_afresh = [&](int thread) { std::fill_n(scratch_of(thread), kernels::kScratchTag, 0); };
+              for (int thread = 0; thread < run.threads().size(); ++thread) start_afresh(thread);
+              share_tasks(run.threads(), count, product.tasks, cycles,
+                          [&](int64_t index, int64_t first, int64_t last, int thread) {
+                            kernels::IntegerProductData data = shared;
+                            data.x = byte_data(run, a) + matrix_offset(a, index);
+                            data.weight = byte_data(run, weights) + matrix_offset(weights, index);
+                            data.y = run.bytes(y) + (matrix_offset(y, index) * ir::element_size(y.dtype));
+                            if (count > 1) start_afresh(thread);
+                            product.run(product, data, scratch_of(thread), first, last);
+                          });
+            });
 }
 
 }  // namespace minirt::runtime

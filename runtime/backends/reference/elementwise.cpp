@@ -23,9 +23,10 @@ void for_each_element(ThreadPool& threads, const kernels::LoopNest& loops, const
 
 void ReferenceBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y) const {
   const bool converts = x.dtype != y.dtype;
-  const auto x_size = static_cast<int64_t>(dtype_size(x.dtype));
-  const auto y_size = static_cast<int64_t>(dtype_size(y.dtype));
-  plan.emit({converts ? "convert" : "copy"}, [=, loops = loops_over({y, x})](RunContext& run) {
+  const auto x_size = ir::element_size(x.dtype);
+  const auto y_size = ir::element_size(y.dtype);
+  plan.emit({converts ? "convert" : "copy"}, [=, x = Address(x), y = Address(y),
+                                              loops = loops_over({y, x})](RunContext& run) {
     const std::byte* source = run.bytes(x);
     std::byte* target = run.bytes(y);
     for_each_block(run.threads(), loops, converts ? 3 : 0.5, [&](const Offsets& at, const kernels::Block& block) {

@@ -63,7 +63,7 @@ std::optional<TransposingCopy> as_transposition(LoopNest loops) {
 
 auto transposing_kernel(const kernels::VectorKernels& vector, const TransposingCopy& copy, const Operand& x,
                         const Operand& y) {
-  return [&vector, copy, x, y](RunContext& run) {
+  return [&vector, copy, x = Address(x), y = Address(y)](RunContext& run) {
     const auto* source = reinterpret_cast<const float*>(run.bytes(x));
     auto* target = reinterpret_cast<float*>(run.bytes(y));
     const auto transpose = [&](const Offsets& at, const Block& block) {
@@ -83,7 +83,7 @@ auto transposing_kernel(const kernels::VectorKernels& vector, const TransposingC
 constexpr double kStreamingCost = 0.3;
 
 auto widening_kernel(const kernels::VectorKernels& vector, const LoopNest& loops, const Operand& x, const Operand& y) {
-  return [&vector, loops, x, y](RunContext& run) {
+  return [&vector, loops, x = Address(x), y = Address(y)](RunContext& run) {
     const auto* source = reinterpret_cast<const std::uint8_t*>(run.bytes(x));
     auto* target = run.data<float>(y);
     for_each_block(run.threads(), loops, kStreamingCost, [&](const Offsets& at, const Block& block) {
@@ -119,12 +119,13 @@ void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y)
   if (x.dtype != y.dtype || dtype_size(y.dtype) != sizeof(float)) return ReferenceBackend::copy(plan, x, y);
   const std::optional<TransposingCopy> transposition = as_transposition(loops);
   if (step(loops, 0) == 1 && step(loops, 1) >= 0 && step(loops, 1) <= (transposition ? 1 : 2)) {
-    return plan.emit({kernel_name("copy")}, [=, kernel = isa_.vector.copy](RunContext& run) {
-      const auto* source = reinterpret_cast<const float*>(run.bytes(x));
-      auto* target = reinterpret_cast<float*>(run.bytes(y));
-      for_each_block(run.threads(), loops, kStreamingCost,
-                     [&](const Offsets& at, const Block& block) { kernel(block, source + at[1], target + at[0]); });
-    });
+    return plan.emit(
+        {kernel_name("copy")}, [=, x = Address(x), y = Address(y), kernel = isa_.vector.copy](RunContext& run) {
+          const auto* source = reinterpret_cast<const float*>(run.bytes(x));
+          auto* target = reinterpret_cast<float*>(run.bytes(y));
+          for_each_block(run.threads(), loops, kStreamingCost,
+                         [&](const Offsets& at, const Block& block) { kernel(block, source + at[1], target + at[0]); });
+        });
   }
   if (!transposition) return ReferenceBackend::copy(plan, x, y);
   plan.emit({kernel_name("transpose")}, transposing_kernel(isa_.vector, *transposition, x, y));
@@ -148,7 +149,7 @@ void SimdBackend::unary(PrepareContext& plan, const kernels::Unary& function, co
   LoopNest loops = loops_over({y, x});
   const bool has_rows = step(loops, 0) == 1 && step(loops, 1) == 1;
   if (!has_rows && !split_into_single_elements(loops)) return ReferenceBackend::unary(plan, function, x, y);
-  plan.emit({kernel_name("unary")}, [=, kernel = isa_.vector.unary](RunContext& run) {
+  plan.emit({kernel_name("unary")}, [=, x = Address(x), y = Address(y), kernel = isa_.vector.unary](RunContext& run) {
     const float* source = run.data<float>(x);
     auto* target = run.data<float>(y);
     for_each_block(run.threads(), loops, cost_of(function), [&](const Offsets& at, const Block& block) {
@@ -165,14 +166,15 @@ void SimdBackend::binary(PrepareContext& plan, kernels::BinaryOp op, const Opera
                         std::min(step(loops, 1), step(loops, 2)) >= 0;
   if (!has_rows && !split_into_single_elements(loops)) return ReferenceBackend::binary(plan, op, a, b, y, activation);
   const double cost = cost_of(activation) + (op == kernels::BinaryOp::Pow ? 2 : 0.1);
-  plan.emit({kernel_name("binary")}, [=, kernel = isa_.vector.binary](RunContext& run) {
-    const float* left = run.data<float>(a);
-    const float* right = run.data<float>(b);
-    auto* target = run.data<float>(y);
-    for_each_block(run.threads(), loops, cost, [&](const Offsets& at, const Block& block) {
-      kernel(op, activation, block, left + at[1], right + at[2], target + at[0]);
-    });
-  });
+  plan.emit({kernel_name("binary")},
+            [=, a = Address(a), b = Address(b), y = Address(y), kernel = isa_.vector.binary](RunContext& run) {
+              const float* left = run.data<float>(a);
+              const float* right = run.data<float>(b);
+              auto* target = run.data<float>(y);
+              for_each_block(run.threads(), loops, cost, [&](const Offsets& at, const Block& block) {
+                kernel(op, activation, block, left + at[1], right + at[2], target + at[0]);
+              });
+            });
 }
 
 }  // namespace minirt::runtime

@@ -59,7 +59,7 @@ void SimdBackend::reduce(PrepareContext& plan, kernels::ReduceOp op, const AxisS
   const auto kernel = isa_.vector.reduce;
   const int64_t bands = count_bands(split);
   if (bands == 1) {
-    return plan.emit({kernel_name("reduce")}, [=](RunContext& run) {
+    return plan.emit({kernel_name("reduce")}, [=, x = Address(x), y = Address(y)](RunContext& run) {
       for_each_line(run.threads(), split, kReadingCost, [&](const Offsets& at, const kernels::Block& block) {
         kernel(op, {block.rows, split.length, split.inner}, block.columns, divisor, run.data<float>(x) + at[1],
                run.data<float>(y) + at[0]);
@@ -84,18 +84,20 @@ void SimdBackend::reduce(PrepareContext& plan, kernels::ReduceOp op, const AxisS
 
 void SimdBackend::softmax(PrepareContext& plan, const AxisSplit& split, bool logarithm, const Operand& x,
                           const Operand& y) const {
-  plan.emit({kernel_name("softmax")}, [=, kernel = isa_.vector.softmax](RunContext& run) {
-    for_each_line(run.threads(), split, kSoftmaxCost, [&](const Offsets& at, const kernels::Block& block) {
-      kernel({block.rows, split.length, split.inner}, block.columns, logarithm, run.data<float>(x) + at[1],
-             run.data<float>(y) + at[1]);
-    });
-  });
+  plan.emit({kernel_name("softmax")},
+            [=, x = Address(x), y = Address(y), kernel = isa_.vector.softmax](RunContext& run) {
+              for_each_line(run.threads(), split, kSoftmaxCost, [&](const Offsets& at, const kernels::Block& block) {
+                kernel({block.rows, split.length, split.inner}, block.columns, logarithm, run.data<float>(x) + at[1],
+                       run.data<float>(y) + at[1]);
+              });
+            });
 }
 
 void SimdBackend::layer_norm(PrepareContext& plan, const kernels::LayerNormParams& params, const Operand& x,
                              const Operand& scale, const Operand& bias, const Operand& y) const {
   const double cost = (3 * kLineCost) + (kNormalizingCost * params.columns);
-  plan.emit({kernel_name("layer_norm")}, [=, kernel = isa_.vector.layer_norm](RunContext& run) {
+  plan.emit({kernel_name("layer_norm")}, [=, x = Address(x), scale = Address(scale), bias = Address(bias),
+                                          y = Address(y), kernel = isa_.vector.layer_norm](RunContext& run) {
     run.threads().parallel_for(params.rows, cost, [&](int64_t begin, int64_t end, int /*thread*/) {
       const int64_t first = begin * params.columns;
       kernel({end - begin, params.columns, params.epsilon, params.center}, run.data<float>(x) + first,

@@ -79,7 +79,7 @@ void emit_rows(PrepareContext& node, const ShortText& name, const Operand& y, co
         const auto start = kernels::reference::row_offsets(loops, begin / length);
         const auto address = [&](const Operand& operand, int index) {
           const int64_t offset = start[index] + (column * loops.stride[index][inner]);
-          return run.bytes(operand) + (offset * static_cast<int64_t>(dtype_size(operand.dtype)));
+          return run.bytes(operand) + (offset * ir::element_size(operand.dtype));
         };
         const Row row{.count = std::min(length - column, end - begin),
                       .y = address(y, 0),
