@@ -133,8 +133,9 @@ class Arrangement {
     const BufferId buffer =
         flow_.add_buffer(is_run_sized ? Buffer::Kind::RunSized : kind, stored_type(wish, type, on_device), on_device);
     const Layout layout = is_open(type) ? Layout::any(1) : wished_layout(wish, type);
-    const ViewId view = node_.written[output] =
-        flow_.add_array(buffer, storage_shape(type), layout.order, node_.varies);
+    // A number that the run computes lies the same way at every shape, so what follows from it alone needs no bind.
+    const bool varies = node_.varies && (kind == Buffer::Kind::Known || !storage_shape(type).empty());
+    const ViewId view = node_.written[output] = flow_.add_array(buffer, storage_shape(type), layout.order, varies);
     flow_.view(view).demands.push_back(layout);
     return {.view = view, .demand = layout};
   }

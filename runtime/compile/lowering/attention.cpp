@@ -7,6 +7,8 @@
 #include "compile/program.h"
 #include "ops/math/unary.h"
 #include "ops/operator.h"
+#include "passes/integer_lists.h"
+#include "passes/queries.h"
 
 namespace minirt::runtime::lowering {
 namespace {
@@ -24,6 +26,43 @@ Value* without_factor(const Rewriter& graph, Value* operand, float& scale) {
   if (affine.shift != 0 || !std::isnormal(product)) return operand;
   scale = product;
   return affine.base;
+}
+
+/// A tensor [batch, heads, length, width], each of whose heads is repeated.
+struct RepeatedHeads {
+  Value* distinct = nullptr;
+  int64_t repeats = 0;
+};
+
+bool is_dimension(const passes::Element& element, const Value* tensor, int axis) {
+  return (element.source == tensor && element.axis == axis) ||
+         (element.number > 0 && element.number == (*tensor->type.shape)[axis]);
+}
+
+/// Reshape(Expand(Unsqueeze(x, 2), [batch, heads, repeats, length, width]), [batch, heads * repeats, length, width]).
+RepeatedHeads repeated_heads(const Rewriter& graph, const Value* value) {
+  const Pattern x = any();
+  const Pattern spread = shared(op("Expand", {shared(op("Unsqueeze", {x}))}));
+  const Node* reshape = Rewriter::producer(value, "Reshape");
+  if (reshape == nullptr || !op("Reshape", {spread}).matches(graph, *reshape) || passes::rank_of(x.value()) != 4 ||
+      passes::sorted_axes(passes::kAxes.read(*spread.node().input(0)->producer()), 5) != passes::Integers{2}) {
+    return {};
+  }
+  const passes::Elements wide = passes::trace_elements(spread.node().input(1)).value_or(passes::Elements{});
+  const passes::Elements merged = passes::trace_elements(reshape->input(1)).value_or(passes::Elements{});
+  const int64_t heads = (*x.value()->type.shape)[1];
+  constexpr int64_t kMostHeads = 1 << 16;
+  if (wide.size() != 5 || merged.size() != 4 || heads < 1 || heads > kMostHeads) return {};
+  const int64_t repeats = wide[2].number.value_or(0);
+  if (repeats < 2 || repeats > kMostHeads || merged[1].number != heads * repeats) return {};
+  const bool copies_batch = merged[0].number == 0 && !reshape->attributes.get_bool("allowzero", false);
+  for (int axis = 0; axis < 4; ++axis) {
+    const passes::Element& length = wide[axis < 2 ? axis : axis + 1];
+    const bool is_kept = axis == 1 || (axis == 0 && copies_batch) || merged[axis].number == -1 ||
+                         is_dimension(merged[axis], x.value(), axis);
+    if (!is_kept || (length.number != 1 && !is_dimension(length, x.value(), axis))) return {};
+  }
+  return {x.value(), repeats};
 }
 
 }  // namespace
@@ -50,6 +89,25 @@ bool fuse_attention(Rewriter& graph, Node& node) {
   // A threshold of 0 changes no share but NaN.
   if (guarded.value() != nullptr) write_unary(attributes, {kernels::UnaryOp::ThresholdedRelu});
   graph.replace(node, "FusedAttention", std::move(inputs), std::move(attributes), kPrivateDomain);
+  return true;
+}
+
+// Before: FusedAttention(q, Transpose(k repeated), v repeated)    After: FusedAttention(q, Transpose(k), v, repeats)
+bool fuse_repeated_heads(Rewriter& graph, Node& attention) {
+  const Node* transpose = Rewriter::producer(attention.input(1), "Transpose");
+  if (attention.attributes.has("repeats") || !is_built_in(graph, transpose, "Transpose") ||
+      passes::permutation_of(*transpose, 4) != passes::Integers{0, 1, 3, 2}) {
+    return false;
+  }
+  const RepeatedHeads keys = repeated_heads(graph, transpose->input(0));
+  const RepeatedHeads values = repeated_heads(graph, attention.input(2));
+  if (keys.repeats == 0 || keys.repeats != values.repeats) return false;
+  std::vector<Value*> inputs = attention.inputs();
+  inputs[1] = graph.add("Transpose", {keys.distinct}, transpose->attributes);
+  inputs[2] = values.distinct;
+  Attributes attributes = attention.attributes;
+  attributes.set({"repeats", keys.repeats});
+  graph.replace(attention, "FusedAttention", std::move(inputs), std::move(attributes), kPrivateDomain);
   return true;
 }
 

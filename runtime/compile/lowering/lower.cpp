@@ -57,6 +57,7 @@ constexpr passes::Rule kFusions[] = {
     {"fuse_addend", "Add", lowering::fuse_addend},
     {"fuse_activation", "", lowering::fuse_activation},
     {"fuse_attention", "MatMul", lowering::fuse_attention, nullptr, "Softmax"},
+    {"fuse_attention", "minirt.private.FusedAttention", lowering::fuse_repeated_heads, nullptr, "Softmax"},
 };
 
 /// These save trips to memory, and take what the epilogues have left.

@@ -26,6 +26,7 @@ bool fuse_scale(Rewriter& graph, Node& node);
 bool fuse_addend(Rewriter& graph, Node& add);
 bool fuse_activation(Rewriter& graph, Node& node);
 bool fuse_attention(Rewriter& graph, Node& node);
+bool fuse_repeated_heads(Rewriter& graph, Node& attention);
 
 bool fuse_channel_gate(Rewriter& graph, Node& node);
 bool fuse_channel_shuffle(Rewriter& graph, Node& node);

@@ -1,5 +1,6 @@
 // FusedAttention: after_softmax(Softmax(scale * MatMul(query, key) + mask)) times the value, as one node.
 // With zeroes_masked_rows, a query whose keys are all masked gives zeros, as in Attention, and not NaN.
+// With repeats, the key and the value have four axes, and each index of their second serves that many heads in a row.
 #include "backends/compound.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/unary.h"
@@ -15,21 +16,23 @@ class FusedAttention final : public Operator {
  public:
   explicit FusedAttention(const NodeSpec& spec)
       : scale_(spec.attributes.get_float("scale", 1)),
+        repeats_(spec.attributes.get_int("repeats", 1)),
         after_softmax_(read_unary(spec.attributes)),
         zeroes_masked_rows_(spec.has_input(kMask) && spec.attributes.get_bool("zeroes_masked_rows", false)) {}
 
   void infer_shapes(InferContext& node) const override {
     node.require_same_dtype({kQuery, kKey, kValue, kMask});
-    node.set_shape(0, matmul_shape(broadcast_with_input(node, kMask, product_shape(node)), node.shape(kValue)));
+    node.set_shape(0,
+                   matmul_shape(broadcast_with_input(node, kMask, product_shape(node)), repeated_shape(node, kValue)));
   }
 
   bool expand(Expansion& node) const override {
     if (fits_kernel(node)) return false;
-    const Term scores =
-        node.apply("MatMulFused", {node.input(kQuery), node.input(kKey), {}, node.input(kMask)}, {{"alpha", scale_}});
+    const Term scores = node.apply("MatMulFused", {node.input(kQuery), repeated(node, kKey), {}, node.input(kMask)},
+                                   {{"alpha", scale_}});
     Term shares = node.apply("Softmax", {scores});
     if (zeroes_masked_rows_) shares = without_masked(node, shares, node.input(kMask));
-    node.set_output(0, node.apply("MatMul", {apply_unary(node, after_softmax_, shares), node.input(kValue)}));
+    node.set_output(0, node.apply("MatMul", {apply_unary(node, after_softmax_, shares), repeated(node, kValue)}));
     return true;
   }
 
@@ -54,22 +57,59 @@ class FusedAttention final : public Operator {
     const auto with_batch = [&](int input, const Shape& matrix) {
       Shape shape = y.shape.slice(0, y.rank() - 2);
       shape.append(matrix.slice(matrix.rank() - 2));
+      if (repeats_ > 1 && (input == kKey || input == kValue)) shape[1] /= repeats_;
       return node.has_input(input) ? node.input(input).broadcast_to(shape) : Operand{};
     };
-    node.backend().attention(node, {.query = with_batch(kQuery, node.shape(kQuery)),
-                                    .key = with_batch(kKey, node.shape(kKey)),
-                                    .value = with_batch(kValue, node.shape(kValue)),
-                                    .mask = with_batch(kMask, product_shape(node)),
-                                    .y = y,
-                                    .scale = scale_,
-                                    .after_softmax = after_softmax_,
-                                    .zeroes_masked_rows = zeroes_masked_rows_});
+    AttentionProblem problem{.query = with_batch(kQuery, node.shape(kQuery)),
+                             .key = with_batch(kKey, node.shape(kKey)),
+                             .value = with_batch(kValue, node.shape(kValue)),
+                             .mask = with_batch(kMask, product_shape(node)),
+                             .y = y,
+                             .scale = scale_,
+                             .after_softmax = after_softmax_,
+                             .zeroes_masked_rows = zeroes_masked_rows_};
+    if (repeats_ > 1) group_heads(problem);
+    node.backend().attention(node, problem);
   }
 
  private:
-  static Shape product_shape(const TypeContext& node) { return matmul_shape(node.shape(kQuery), node.shape(kKey)); }
+  Shape repeated_shape(const TypeContext& node, int input) const {
+    Shape shape = node.shape(input);
+    if (repeats_ > 1) shape[1] = ir::multiply_dims(shape[1], repeats_);
+    return shape;
+  }
 
-  static bool fits_kernel(const TypeContext& node) {
+  Term repeated(Expansion& node, int input) const {
+    if (repeats_ == 1) return node.input(input);
+    const Term spread = node.apply("Unsqueeze", {node.input(input), node.ints({2})});
+    return node.reshape(node.apply("Expand", {spread, node.ints({1, 1, repeats_, 1, 1})}), repeated_shape(node, input));
+  }
+
+  /// Gives the heads that share a key an axis of their own. With one query each, they are the rows of one product.
+  void group_heads(AttentionProblem& problem) const {
+    const bool has_one_query = problem.y.shape[2] == 1;
+    for (Operand* operand : {&problem.query, &problem.mask, &problem.y}) {
+      if (!*operand) continue;
+      if (has_one_query) *operand = operand->indexed(2, 0);
+      operand->shape[1] /= repeats_;
+      operand->shape.insert(2, repeats_);
+      operand->strides.insert(2, operand->strides[1]);
+      operand->strides[1] *= repeats_;
+    }
+    if (has_one_query) return;
+    for (Operand* operand : {&problem.key, &problem.value}) {
+      operand->shape.insert(2, repeats_);
+      operand->strides.insert(2, 0);
+    }
+  }
+
+  Shape product_shape(const TypeContext& node) const {
+    return matmul_shape(node.shape(kQuery), repeated_shape(node, kKey));
+  }
+
+  bool fits_kernel(const TypeContext& node) const {
+    if (repeats_ > 1 && (node.output_shape(0).rank() != 4 || node.shape(kKey)[1] != node.shape(kValue)[1]))
+      return false;
     const auto has_matrices = [&](int input) { return node.rank(input) >= 2 && !node.shape(input).contains(0); };
     if (!suits_backend(node.dtype(kQuery)) || !has_matrices(kQuery) || !has_matrices(kKey) || !has_matrices(kValue)) {
       return false;
@@ -80,6 +120,7 @@ class FusedAttention final : public Operator {
   }
 
   float scale_;
+  int64_t repeats_;
   kernels::Unary after_softmax_;
   bool zeroes_masked_rows_;
 };

@@ -52,6 +52,40 @@ TEST_CASE("attention takes in scales, masks, shared heads and constants") {
   check_compound(attention("[2,0,8]", "[2,8,21]", "[21,5]", kPlainAttention), "Attention");
 }
 
+/// Three heads for each of two, as PyTorch exports it. `wide` and `merged` are the targets of Expand and Reshape.
+std::string grouped_attention(std::string_view query, std::string_view wide, std::string_view merged) {
+  std::string body = "input m: float32[1,1,1,?]\n";
+  for (const char* name : {"k", "v"}) {
+    std::string steps = ir::text(R"(
+      #s = Shape(#); #b = Gather(#s, int64[1]{0}); #n = Gather(#s, int64[1]{2}); #u = Unsqueeze(#, int64[1]{2})
+      #l = Concat()",
+                                 wide, R"(, axis=0); #q = Equal(#l, int64[5]{-1}); #w = Where(#q, int64[5]{1}, #l)
+      #e = Expand(#u, #w); #t = Concat()",
+                                 merged, ", axis=0); #r = Reshape(#e, #t)\n");
+    for (std::size_t at = 0; (at = steps.find('#')) != std::string::npos;) steps.replace(at, 1, name);
+    body += steps;
+  }
+  return attention(query, "[?,2,?,4]", "[?,2,?,4]",
+                   body + "t = Transpose(kr, perm=[0,1,3,2]); s = MatMul(q, t); a = Add(s, m); p = Softmax(a)\n" +
+                       "y = MatMul(p, vr)");
+}
+
+TEST_CASE("attention shares repeated keys and values among its heads, without a copy") {
+  for (const char* query : {"[?,6,1,4]", "[?,6,5,4]", "[1,1,2,4]", "[2,?,6,2,4]"}) {
+    check_compound(grouped_attention(query, "#b, int64[2]{-1,3}, #n, int64[1]{4}", "#b, int64[1]{6}, #n, int64[1]{4}"),
+                   "Transpose Attention");
+  }
+  check_compound(grouped_attention("[?,6,5,4]", "int64[5]{1,1,3,1,1}", "int64[4]{0,6,-1,4}") + ", kb, kn, vb, vn",
+                 "Shape Gather Gather Shape Gather Gather Transpose Attention");
+}
+
+TEST_CASE("heads that are not merely repeated are copied") {
+  // The batch and the length change places.
+  const std::string graph = grouped_attention("[?,6,5,4]", "int64[5]{1,1,3,1,1}", "#n, int64[1]{6}, #b, int64[1]{4}");
+  CHECK(operations(lowered(graph, {.for_cpu = true})).find("Reshape") != std::string::npos);
+  check_against_reference(graph, 1e-4);
+}
+
 TEST_CASE("attention keeps the zeros of a row that is wholly masked") {
   const std::string graph = attention("[2,1]", "[1,2]", "[2,1]", R"(
     s = MatMul(q, k); a = Add(s, float32[2,2]{0, 0, -inf, -inf}); p = Softmax(a)
