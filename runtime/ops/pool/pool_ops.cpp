@@ -1,4 +1,4 @@
-// MaxPool, AveragePool and LpPool, their global forms, and MaxUnpool.
+// MaxPool, AveragePool and LpPool, and MaxUnpool.
 #include <algorithm>
 
 #include "backends/backend.h"
@@ -12,12 +12,6 @@ namespace {
 
 using kernels::PoolOp;
 using kernels::WindowAxis;
-
-float read_exponent(const NodeSpec& spec) {
-  const float p = spec.attributes.get_float("p", 2);
-  require(p > 0, "p must be positive, but is ", p);
-  return p;
-}
 
 class Pool : public Operator {
  public:
@@ -93,7 +87,7 @@ class MaxPool final : public Pool {
 
 class LpPool final : public Pool {
  public:
-  explicit LpPool(const NodeSpec& spec) : Pool(spec), p_(read_exponent(spec)) {}
+  explicit LpPool(const NodeSpec& spec) : Pool(spec), p_(read_exponent(spec.attributes)) {}
 
   /// The sum over a window is its average times its size, once the padding covers all that the windows reach.
   bool expand(Expansion& node) const override {
@@ -123,33 +117,6 @@ class LpPool final : public Pool {
   }
 
  private:
-  float p_;
-};
-
-enum class GlobalOp : std::uint8_t { Average, Max, Lp };
-
-class GlobalPool final : public Operator {
- public:
-  GlobalPool(const NodeSpec& spec, GlobalOp op) : op_(op), p_(op == GlobalOp::Lp ? read_exponent(spec) : 0) {}
-
-  void infer_shapes(InferContext& node) const override {
-    node.require_rank_at_least(0, 2);
-    node.set_shape(0, reduced_shape(node.shape(0), axis_range(2, node.rank(0)), true));
-  }
-
-  bool expand(Expansion& node) const override {
-    const Dims axes = axis_range(2, node.rank(0));
-    if (op_ == GlobalOp::Lp) {
-      const Term sum = reduce(node, "ReduceSum", absolute_power(node, widen(node, node.input(0)), p_), axes);
-      node.set_output(0, node.cast(root(node, sum, p_), node.dtype(0)));
-    } else {
-      node.set_output(0, reduce(node, op_ == GlobalOp::Max ? "ReduceMax" : "ReduceMean", node.input(0), axes));
-    }
-    return true;
-  }
-
- private:
-  GlobalOp op_;
   float p_;
 };
 
@@ -193,9 +160,6 @@ OperatorTable pool_ops() {
       {"MaxPool", {1}, {1, 1}, {1, 2}, kFloatsAndBytes, Kernels::Backend, make<MaxPool>},
       {"AveragePool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<AveragePool>},
       {"LpPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<LpPool>},
-      {"GlobalMaxPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Max>},
-      {"GlobalAveragePool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Average>},
-      {"GlobalLpPool", {1}, {1, 1}, {1, 1}, ir::kFloats, Kernels::Backend, make<GlobalPool, GlobalOp::Lp>},
       {"MaxUnpool", {9}, {2, 3}, {1, 1}, ir::kFloats, Kernels::Plain, make<MaxUnpool>},
   };
   return kPoolOps;

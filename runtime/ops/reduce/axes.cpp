@@ -91,6 +91,12 @@ double largest_finite(DType dtype) {
   return dtype == DType::Float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
 }
 
+float read_exponent(const Attributes& attributes) {
+  const float p = attributes.get_float("p", 2);
+  require(p > 0, "p must be positive, but is ", p);
+  return p;
+}
+
 Term absolute_power(Expansion& node, Term x, double p) {
   if (p == 2) return node.apply("Mul", {x, x});
   const Term size = node.apply("Abs", {x});

@@ -44,6 +44,9 @@ Term one_for_zero(Expansion& node, Term sizes);
 /// Of float32 or float64.
 double largest_finite(DType dtype);
 
+/// The attribute "p" of an Lp pool.
+float read_exponent(const Attributes& attributes);
+
 /// |x|^p, and its inverse.
 Term absolute_power(Expansion& node, Term x, double p);
 Term root(Expansion& node, Term x, double p);
