@@ -17,7 +17,7 @@ constexpr std::string_view kNeedsNoReading =
     // These concern only floats of 8 bits and fewer, which are refused.
     " Cast.saturate Cast.round_mode CastLike.saturate CastLike.round_mode QuantizeLinear.saturate"
     // Licences and hints: to compute in a narrower type, to leave results unsorted, and to work in chunks.
-    " GroupNormalization.stash_type Range.stash_type TopK.sorted LinearAttention.chunk_size"
+    " Range.stash_type TopK.sorted LinearAttention.chunk_size"
     // ONNX lets an input override these.
     " Optional.type SplitToSequence.keepdims Dropout.ratio"
     // From the first opsets. Exporters went on writing them for years.
@@ -27,6 +27,8 @@ constexpr std::string_view kNeedsNoReading =
     " And.broadcast Or.broadcast Xor.broadcast Equal.broadcast Less.broadcast Greater.broadcast"
     // Caffe2's layout, and its settings for cuDNN.
     " *.order=NCHW *.use_cudnn *.exhaustive_search *.cudnn_exhaustive_search *.ws_nbytes_limit"
+    // The TensorFlow type that tf2onnx left behind.
+    " Range.Tidx"
     // What Resize did anyway before it had the attribute.
     " Resize.coordinate_transformation_mode=asymmetric Upsample.coordinate_transformation_mode=asymmetric"
     // Plugins, whose attributes are their authors' own.

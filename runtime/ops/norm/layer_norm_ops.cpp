@@ -14,17 +14,25 @@ void read_scale_and_bias(LayoutContext& node) {
   }
 }
 
+DType read_stash_type(const NodeSpec& spec) {
+  const auto dtype = static_cast<DType>(spec.attributes.get_int("stash_type", 1));
+  require(ir::kFloats.contains(dtype), "stash_type must be a floating-point type, but is ", dtype);
+  return dtype;
+}
+
+/// The kernels compute in float32, which a narrower stash_type allows too.
+bool needs_float64(const TypeContext& node, DType stash_type) {
+  return node.dtype(0) == DType::Float64 || stash_type == DType::Float64;
+}
+
 /// RMSNormalization is the same without centring.
 class LayerNormalization final : public Operator {
  public:
   LayerNormalization(const NodeSpec& spec, bool center)
       : axis_(spec.attributes.get_int("axis", -1)),
         epsilon_(spec.attributes.get_float("epsilon", 1e-5F)),
-        statistics_type_(static_cast<DType>(spec.attributes.get_int("stash_type", 1))),
-        center_(center) {
-    require(ir::kFloats.contains(statistics_type_), "stash_type must be a floating-point type, but is ",
-            statistics_type_);
-  }
+        statistics_type_(read_stash_type(spec)),
+        center_(center) {}
 
   void infer_types(InferContext& node) const override {
     for (const int input : {1, 2}) node.require_dtype(input, ir::kFloats);
@@ -44,10 +52,12 @@ class LayerNormalization final : public Operator {
   }
 
   bool expand(Expansion& node) const override {
-    const bool fits_kernel = node.dtype(0) != DType::Float64 && !node.has_output(1) && !node.has_output(2) &&
-                             covers_one_row(node, 1) && covers_one_row(node, 2);
+    const bool in_float64 = needs_float64(node, statistics_type_);
+    const bool fits_kernel =
+        !in_float64 && !node.has_output(1) && !node.has_output(2) && covers_one_row(node, 1) && covers_one_row(node, 2);
     if (fits_kernel) return false;
-    const Moments moments = moments_of(node, node.input(0), axes(node), center_);
+    const Term x = in_float64 ? node.cast(node.input(0), DType::Float64) : node.input(0);
+    const Moments moments = moments_of(node, x, axes(node), center_);
     const Term factor = inverse_deviation(node, moments.variance, epsilon_);
     const Term y =
         scale_and_shift(node, node.apply("Mul", {moments.centered, factor}), parameter(node, 1), parameter(node, 2));
@@ -107,6 +117,7 @@ class GroupNormalization final : public Operator {
   GroupNormalization(const NodeSpec& spec, bool per_channel)
       : epsilon_(spec.attributes.get_float("epsilon", 1e-5F)), scales_groups_(!per_channel && spec.opset < 21) {
     if (per_channel) return;
+    stash_type_ = read_stash_type(spec);
     groups_ = spec.attributes.get_int("num_groups");
     require(*groups_ > 0, "num_groups must be positive, but is ", *groups_);
   }
@@ -125,12 +136,14 @@ class GroupNormalization final : public Operator {
 
   bool expand(Expansion& node) const override {
     const Shape shape = node.shape(0);
-    if (node.dtype(0) == DType::Float64) {
-      const Moments moments = moments_of(node, node.reshape(node.input(0), {shape[0], groups(node), -1}), {2});
+    if (needs_float64(node, stash_type_)) {
+      const Term x = node.cast(node.input(0), DType::Float64);
+      const Moments moments = moments_of(node, node.reshape(x, {shape[0], groups(node), -1}), {2});
       const Term normal = node.apply("Mul", {moments.centered, inverse_deviation(node, moments.variance, epsilon_)});
-      node.set_output(0, scale_and_shift(node, node.reshape(normal, shape),
-                                         along_channels(node, per_channel(node, 1), shape.rank()),
-                                         along_channels(node, per_channel(node, 2), shape.rank())));
+      const Term y =
+          scale_and_shift(node, node.reshape(normal, shape), along_channels(node, per_channel(node, 1), shape.rank()),
+                          along_channels(node, per_channel(node, 2), shape.rank()));
+      node.set_output(0, node.cast(y, node.dtype(0)));
     } else if (node.shape(1)[0] != shape[1] || node.shape(2)[0] != shape[1]) {
       node.set_output(0, node.apply("GroupNormalization", {node.input(0), per_channel(node, 1), per_channel(node, 2)},
                                     {{"num_groups", groups(node)}, {"epsilon", epsilon_}}));
@@ -187,6 +200,7 @@ class GroupNormalization final : public Operator {
   std::optional<int64_t> groups_;
   float epsilon_;
   bool scales_groups_;
+  DType stash_type_ = DType::Float32;
 };
 
 }  // namespace

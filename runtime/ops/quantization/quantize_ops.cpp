@@ -28,8 +28,8 @@ class LinearQuantization final : public Operator {
         output_type_(static_cast<DType>(spec.attributes.get_int("output_dtype", 0))),
         precision_(
             static_cast<DType>(step == QuantizationStep::Quantize ? spec.attributes.get_int("precision", 0) : 0)) {
-    require(precision_ == DType::Undefined || ir::kFloats.contains(precision_),
-            "precision must be a floating-point type, but is ", precision_);
+    require(precision_ == DType::Undefined || kReals.contains(precision_),
+            "precision must be float32 or narrower, but is ", precision_);
     require(block_size_ >= 0, "block_size must not be negative, but is ", block_size_);
   }
 

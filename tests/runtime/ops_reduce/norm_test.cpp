@@ -92,6 +92,14 @@ TEST_CASE("parameters that do not fit are refused") {
   check("LRN(x, size=0)", "size must be positive");
 }
 
+TEST_CASE("a stash_type of float64 holds squares that float32 does not") {
+  const Literals inputs{"float32[1,1,2]{-1e30,1e30}", "float32[1]{2}", "float32[1]{1}"};
+  for (const char* call :
+       {"LayerNormalization(a, b, c, stash_type=11)", "GroupNormalization(a, b, c, num_groups=1, stash_type=11)"}) {
+    check_node(call, inputs, {"float32[1,1,2]{-1,3}"}, kTolerance);
+  }
+}
+
 TEST_CASE("MeanVarianceNormalization adds its epsilon to the deviation") {
   check_node("MeanVarianceNormalization(a, axes=[0], epsilon=2.0)", {"float32[2]{1,5}"}, {"float32[2]{-0.5,0.5}"},
              kTolerance);
