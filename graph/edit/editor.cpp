@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "edit/conformity.h"
+#include "edit/disputed_sizes.h"
 #include "edit/references.h"
 #include "edit/refusal.h"
 #include "edit/types.h"
@@ -17,6 +19,22 @@ void require_type(const ir::Value& input) {
   }
 }
 
+/// The inputs and outputs that ONNX's checker would refuse, for want of a type or a rank.
+std::vector<std::string> undeclared_tensors(const ir::Graph& graph) {
+  std::vector<std::string> names;
+  for (const std::vector<ir::Value*>* values : {&graph.inputs(), &graph.outputs()}) {
+    for (const ir::Value* value : *values) {
+      const ir::ValueType type = known_type(*value).type;
+      if (type.kind == ir::ValueKind::Tensor && (type.dtype == DType::Undefined || !type.shape))
+        names.push_back(value->name);
+    }
+  }
+  return names;
+}
+
+/// No checker accepts a model with such a node anyway.
+bool poses_as_standard(const ir::Node& node) { return node.domain.empty() && !is_standard_operator(node.op_type); }
+
 }  // namespace
 
 Editor::Editor(ir::Model model, const ir::Semantics& semantics) : semantics_(semantics) {
@@ -25,6 +43,8 @@ Editor::Editor(ir::Model model, const ir::Semantics& semantics) : semantics_(sem
 
 void Editor::restart_with(ir::Model model) {
   model_ = std::move(model);
+  resizer_.reset();
+  was_undeclared_ = !undeclared_tensors(*model_.graph).empty();
   kept_inputs_.clear();
   for (const ir::Value* input : model_.graph->inputs()) {
     if (input->uses().empty() && !input->initializer) kept_inputs_.insert(input);
@@ -46,6 +66,19 @@ ir::Graph& Editor::graph() {
   return *model_.graph;
 }
 
+ir::Graph& Editor::graph_to_edit() {
+  ir::Graph& main = graph();
+  if (!resizer_) resizer_.emplace(model_, semantics_);
+  if (!is_finished_) return main;
+  old_objections_.clear();
+  for (const ir::Graph* scope : all_graphs(main)) {
+    for (const ir::Node& node : scope->nodes()) {
+      if (std::string objection = objection_to(node); !objection.empty()) old_objections_[&node] = std::move(objection);
+    }
+  }
+  return main;
+}
+
 const ir::Model& Editor::current() {
   graph();
   return model_;
@@ -56,23 +89,63 @@ const ir::Model& Editor::finished() {
   return model_;
 }
 
+ir::Model Editor::for_file() {
+  ir::Model copy = finished().clone();
+  const std::vector<std::string> undeclared = undeclared_tensors(*copy.graph);
+  if (!undeclared.empty() && !was_undeclared_ && std::ranges::none_of(copy.graph->nodes(), poses_as_standard)) {
+    refuse("ONNX wants the type and the rank of '", undeclared.front(),
+           "', which cannot be inferred; declare its shape, ", "as in ", undeclared.front(), "=?,?:float32");
+  }
+  open_disputed_sizes(*copy.graph);
+  return copy;
+}
+
 void Editor::finish() {
   ir::Graph& main = *model_.graph;
   main.sort_topologically();
   main.remove_unused();
+  follow_new_sizes();
   drop_unused_inputs();
   for (const ir::Value* input : main.inputs()) require_type(*input);
-  for (const auto& [node, error] : infer_all_types(model_, semantics_)) {
+  const std::vector<InvalidNode> invalid_nodes = infer_all_types(model_, semantics_);
+  if (!is_finished_) check_conformity();
+  for (const auto& [node, error] : invalid_nodes) {
     if (&node->graph() == &main || edited_graphs_.contains(&node->graph())) {
       ir::fail(error.code, node->describe(), ": ", error.message);
     }
   }
+  if (!is_finished_) check_with_defaults(model_, semantics_);
   if (has_new_symbols_) name_output_dimensions(model_, semantics_);
   edited_graphs_.clear();
   is_finished_ = true;
   has_stale_order_ = false;
   has_stale_types_ = false;
   has_new_symbols_ = false;
+}
+
+void Editor::follow_new_sizes() {
+  const std::vector<ir::Node*> patched = is_resized() ? resizer_->follow(former_shapes_) : std::vector<ir::Node*>{};
+  resizer_.reset();
+  former_shapes_.clear();
+  for (ir::Value* value : values_from({patched.begin(), patched.end()})) forget_sizes(*value);
+  model_.graph->remove_unused();
+}
+
+bool Editor::is_resized() const {
+  return std::ranges::any_of(former_shapes_, [](const auto& entry) {
+    return sizes::changes_fixed_size(entry.second, *entry.first->type.shape);
+  });
+}
+
+void Editor::check_conformity() const {
+  for (const ir::Graph* scope : all_graphs(*model_.graph)) {
+    for (const ir::Node& node : scope->nodes()) {
+      const std::string objection = objection_to(node);
+      const auto old = old_objections_.find(&node);
+      if (objection.empty() || (old != old_objections_.end() && old->second == objection)) continue;
+      ir::fail(ErrorCode::InvalidModel, node.describe(), ": at opset ", node.opset, ", ", objection);
+    }
+  }
 }
 
 void Editor::drop_unused_inputs() {
@@ -106,10 +179,14 @@ void Editor::hand_over_name(ir::Value& value, ir::Value& successor) {
 
 void Editor::note_change(const ir::Node& node) {
   note_edit(node.graph());
-  const std::vector<ir::ValueType> types = likely_output_types(node, semantics_);
+  old_objections_.erase(&node);
+  resizer_->exempt(node);
+  std::vector<ir::ValueType> types = likely_output_types(node, semantics_);
   for (std::size_t i = 0; i < types.size(); ++i) {
     ir::Value* output = node.output(i);
-    if (output == nullptr || types[i].dtype == DType::Undefined) continue;
+    if (output == nullptr) continue;
+    if (types[i].dtype == DType::Undefined) types[i] = type_by_schema(node, i);
+    if (types[i].dtype == DType::Undefined) continue;
     const ir::ValueType old = known_type(*output).type;
     if (old.dtype != DType::Undefined && may_be_same(old, types[i])) continue;
     output->declared = ir::best_known_type(output->declared, types[i]);

@@ -2,13 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "edit/operation.h"
 #include "ir/model.h"
 #include "ir/semantics.h"
+#include "sizes/resizer.h"
 
 namespace minirt::edit {
 
@@ -27,6 +30,8 @@ class Editor {
   const ir::Model& current();
   /// After finish(), if there have been edits since.
   const ir::Model& finished();
+  /// The same as it is to be written. Fails if the edits have left an input or an output without a type or a rank.
+  ir::Model for_file();
 
   // The interface: editor_interface.cpp.
 
@@ -47,7 +52,7 @@ class Editor {
   void set_attribute(const std::string& reference, const ir::Attribute& attribute);
   void remove_attribute(const std::string& reference, const std::string& attribute);
 
-  /// Drops what no output needs, sorts, infers types, and fails if the graph is invalid.
+  /// Drops what no output needs, follows new input sizes, sorts, infers types, and fails if the graph is invalid.
   void finish();
 
  private:
@@ -58,10 +63,13 @@ class Editor {
     int opset;
     std::vector<ResolvedOperand> inputs;
     ir::Attributes attributes;
+    std::size_t required_outputs = 0;
   };
 
   /// The main graph, with its order and its types up to date.
   ir::Graph& graph();
+  /// The same for an edit. The first notes how things stand, to tell later what the edits have brought about.
+  ir::Graph& graph_to_edit();
   static std::vector<ir::Value*> find_distinct(ir::Graph& scope, const Names& tensors);
   void require_new_tensor_name(const std::string& name);
 
@@ -80,6 +88,10 @@ class Editor {
   void note_edit(const ir::Graph& edited);
 
   void drop_unused_inputs();
+  /// Whether a size that an input had fixed has changed.
+  bool is_resized() const;
+  void follow_new_sizes();
+  void check_conformity() const;
 
   ir::Model model_;
   const ir::Semantics& semantics_;
@@ -91,6 +103,13 @@ class Editor {
   std::unordered_set<const ir::Value*> kept_inputs_;
   /// A subgraph may never run, so an invalid node is refused only in those that have been edited.
   std::unordered_set<const ir::Graph*> edited_graphs_;
+  /// Whether an input or an output lacked a type or a rank to begin with.
+  bool was_undeclared_ = false;
+  /// What was wrong with nodes before the first edit, which is not held against the edits.
+  std::unordered_map<const ir::Node*, std::string> old_objections_;
+  /// It knows the sizes of all tensors before the first edit.
+  std::optional<sizes::Resizer> resizer_;
+  sizes::FormerShapes former_shapes_;
 };
 
 }  // namespace minirt::edit

@@ -18,7 +18,7 @@ bool only_narrows(const ir::ValueType& old, const ir::ValueType& type) {
 }  // namespace
 
 void Editor::set_inputs(const Names& tensors) {
-  ir::Graph& main = graph();
+  ir::Graph& main = graph_to_edit();
   std::vector<ir::Value*> inputs = find_distinct(main, tensors);
   for (ir::Value*& value : inputs) {
     if (value->is_graph_input()) continue;
@@ -33,27 +33,30 @@ void Editor::set_inputs(const Names& tensors) {
     if (!kept_inputs_.contains(former)) inputs.push_back(former);
   }
   main.set_inputs(std::move(inputs));
+  // Sizes behind the cut no longer follow those ahead of it.
+  if (former_shapes_.empty()) resizer_.reset();
   has_stale_types_ = true;
   note_edit(main);
 }
 
 void Editor::set_outputs(const Names& tensors) {
   if (tensors.empty()) refuse("a graph needs an output");
-  ir::Graph& main = graph();
+  ir::Graph& main = graph_to_edit();
   main.set_outputs(find_distinct(main, tensors));
   declare_outputs(main);
   note_edit(main);
 }
 
 void Editor::set_shape(const std::string& tensor, const ir::Declaration& declaration) {
-  ir::Graph& main = graph();
+  ir::Graph& main = graph_to_edit();
   ir::Value& value = find_visible_tensor(main, tensor);
   const ir::ValueType old = known_type(value).type;
   if (old.kind != ir::ValueKind::Tensor) refuse("'", tensor, "' is ", ir::describe(old), ", which has no shape");
   ir::ValueType type = declaration.type;
   if (type.dtype == DType::Undefined) type.dtype = old.dtype;
 
-  ir::ValueType certain = value.is_graph_input() ? ir::ValueType{} : value.type;
+  // What follows an input's new size is not settled until finish().
+  ir::ValueType certain = value.is_graph_input() || is_resized() ? ir::ValueType{} : value.type;
   if (value.initializer) certain = {value.initializer->dtype(), value.initializer->shape()};
   if (!may_be_same(certain, type)) {
     refuse("tensor '", tensor, "' is ", ir::describe(certain), ", so it cannot be declared ", ir::describe(type));
@@ -61,6 +64,7 @@ void Editor::set_shape(const std::string& tensor, const ir::Declaration& declara
 
   value.declared = {type, declaration.dimension_names, value.declared ? value.declared->carried : ""};
   if (value.is_graph_input()) {
+    if (old.shape) former_shapes_.try_emplace(&value, *old.shape);
     value.type = type;
     if (!only_narrows(old, type)) forget_shapes_after(value);
     has_stale_types_ = true;
@@ -70,7 +74,7 @@ void Editor::set_shape(const std::string& tensor, const ir::Declaration& declara
 }
 
 void Editor::rename(const std::string& old_name, const std::string& new_name) {
-  ir::Graph& main = *model_.graph;
+  ir::Graph& main = graph_to_edit();
   if (!has_tensor(main, old_name) && has_node(main, old_name)) {
     if (new_name != old_name && has_node(main, new_name)) refuse("there already is a node '", new_name, "'");
     find_node(main, old_name).name = new_name;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "edit/conformity.h"
 #include "edit/editor.h"
 #include "edit/references.h"
 #include "edit/refusal.h"
@@ -46,6 +47,26 @@ ir::Value& bypass_source(const ir::Node& node) {
   return *node.input(0);
 }
 
+/// ONNX's inference mistakes these defaults, unless they are written out.
+void state_defaults(std::string_view op_type, ir::Attributes& attributes) {
+  if (op_type == "STFT" && !attributes.has("onesided")) attributes.set({"onesided", 1});
+  if (op_type == "MeanVarianceNormalization" && !attributes.has("axes")) attributes.set({"axes", ir::Dims{0, 2, 3}});
+}
+
+/// Whether a standard node's result has no rank though its inputs do, so that theirs is no guide to it.
+bool has_unknown_rank(const ir::Node& node, const ir::Semantics& semantics) {
+  const auto has_rank = [](const ir::Value* input) { return input == nullptr || known_type(*input).type.shape; };
+  return node.domain.empty() && is_standard_operator(node.op_type) && std::ranges::all_of(node.inputs(), has_rank) &&
+         !likely_output_types(node, semantics)[0].shape && !type_by_schema(node, 0).shape;
+}
+
+/// Some runtimes count a standard node's inputs, and then read each.
+void drop_omitted_tail(ir::Node& node) {
+  std::vector<ir::Value*> inputs = node.inputs();
+  while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
+  if (node.domain.empty() && is_standard_operator(node.op_type)) node.set_inputs(std::move(inputs));
+}
+
 /// So that a user can read the graph's outputs as before.
 bool must_keep_name(const ir::Value& value, const ir::Graph& main) { return contains(main.outputs(), &value); }
 
@@ -64,10 +85,11 @@ Editor::Recipe Editor::check(const Operation& operation, ir::Graph& scope, const
   for (const ir::Attribute& attribute : operation.attributes) {
     recipe.attributes.set(signature.conform(attribute, old_attributes.find(attribute.name)));
   }
+  if (recipe.domain.empty()) state_defaults(recipe.op_type, recipe.attributes);
   for (ir::Value* input : first_inputs) recipe.inputs.push_back({input});
-  for (const Operand& operand : operation.inputs) {
-    recipe.inputs.push_back(resolve(operand, scope, recipe.inputs.empty() ? nullptr : &recipe.inputs.front()));
-  }
+  for (const Operand& operand : operation.inputs) recipe.inputs.push_back(resolve(operand, scope));
+  fit_constants(recipe.inputs, signature);
+  recipe.required_outputs = std::ranges::count(signature.outputs(), false, &Parameter::is_optional);
   return recipe;
 }
 
@@ -85,6 +107,10 @@ void Editor::apply(const Recipe& recipe, ir::Node& node) {
   node.opset = recipe.opset;
   node.attributes = recipe.attributes;
   for (std::size_t i = 0; i < recipe.inputs.size(); ++i) node.set_input(i, make_input(recipe.inputs[i], node));
+  drop_omitted_tail(node);
+  while (node.outputs().size() < recipe.required_outputs) {
+    node.add_output(unused_name(*model_.graph, node.display_name() + "_output"));
+  }
   note_change(node);
 }
 
@@ -95,7 +121,7 @@ ir::Value* Editor::make_input(const ResolvedOperand& operand, ir::Node& node) {
 }
 
 std::string Editor::insert(const std::string& tensor, const Operation& operation) {
-  ir::Graph& main = graph();
+  ir::Graph& main = graph_to_edit();
   ir::Value& value = find_tensor(main, tensor);
   const bool is_output = must_keep_name(value, main);
   if (is_output && value.is_graph_input()) refuse("'", value.name, "' is an input and an output: both need its name");
@@ -108,13 +134,14 @@ std::string Editor::insert(const std::string& tensor, const Operation& operation
   if (is_output) hand_over_name(value, result);
   value.replace_uses_with(result);
   apply(recipe, node);
+  if (result.declared && has_unknown_rank(node, semantics_)) result.declared->type.shape.reset();
   has_stale_order_ = has_stale_order_ || names_a_tensor(operation);
   return result.name;
 }
 
 void Editor::replace(const Names& inputs, const Names& outputs, const Operation& operation) {
   if (outputs.empty()) refuse("a region needs an output");
-  ir::Graph& scope = find_tensor(graph(), outputs.front()).graph();
+  ir::Graph& scope = find_tensor(graph_to_edit(), outputs.front()).graph();
   const std::vector<ir::Value*> old_outputs = find_distinct(scope, outputs);
   for (const ir::Value* old : old_outputs) {
     if (&old->graph() != &scope) refuse("the outputs of a region must be in one graph, and '", old->name, "' is not");
@@ -146,7 +173,7 @@ void Editor::add_node(const Operation& operation, const Names& outputs) {
     if (std::count(outputs.begin(), outputs.end(), name) > 1) refuse("tensor '", name, "' is listed twice");
   }
   // It goes into the innermost graph that holds one of its inputs.
-  ir::Graph* scope = &graph();
+  ir::Graph* scope = &graph_to_edit();
   for (const Operand& operand : operation.inputs) {
     const auto* name = std::get_if<std::string>(&operand);
     ir::Graph* home = name != nullptr && !name->empty() ? &find_tensor(*model_.graph, *name).graph() : scope;
@@ -160,7 +187,7 @@ void Editor::add_node(const Operation& operation, const Names& outputs) {
 }
 
 void Editor::remove(const std::string& reference) {
-  ir::Graph& main = graph();
+  ir::Graph& main = graph_to_edit();
   ir::Node& node = find_node(main, reference);
   for (const ir::Value* other : node.outputs()) {
     if (other != nullptr && other != node.output() && !other->uses().empty()) {
@@ -188,7 +215,7 @@ void Editor::remove(const std::string& reference) {
 }
 
 void Editor::retype(const std::string& reference, const Operation& operation) {
-  ir::Node& node = find_node(graph(), reference);
+  ir::Node& node = find_node(graph_to_edit(), reference);
   const Recipe recipe = check(operation, node.graph(), node.inputs(), node.attributes);
   const bool is_custom = Signature(recipe.domain, recipe.op_type, recipe.opset).is_custom();
   if (!node.subgraphs().empty() && recipe.op_type != node.op_type && !is_custom) {
@@ -199,16 +226,20 @@ void Editor::retype(const std::string& reference, const Operation& operation) {
 }
 
 void Editor::set_node_input(const std::string& reference, std::size_t index, const Operand& input) {
-  ir::Node& node = find_node(graph(), reference);
+  ir::Node& node = find_node(graph_to_edit(), reference);
   if (index > node.inputs().size()) refuse(node.describe(), " has only ", node.inputs().size(), " inputs");
-  const ResolvedOperand first{node.input(0)};
-  node.set_input(index, make_input(resolve(input, node.graph(), &first), node));
+  std::vector<ResolvedOperand> inputs(std::max(index + 1, node.inputs().size()));
+  for (std::size_t i = 0; i < node.inputs().size(); ++i) inputs[i].value = node.input(i);
+  inputs[index] = resolve(input, node.graph());
+  fit_constants(inputs, Signature(node.domain, node.op_type, node.opset));
+  node.set_input(index, make_input(inputs[index], node));
+  drop_omitted_tail(node);
   note_change(node);
   has_stale_order_ = true;
 }
 
 void Editor::set_attribute(const std::string& reference, const ir::Attribute& attribute) {
-  ir::Node& node = find_node(graph(), reference);
+  ir::Node& node = find_node(graph_to_edit(), reference);
   if (node.subgraph(attribute.name) != nullptr) refuse("attribute '", attribute.name, "' is a subgraph");
   const Signature signature(node.domain, node.op_type, node.opset);
   node.attributes.set(signature.conform(attribute, node.attributes.find(attribute.name)));
@@ -216,7 +247,7 @@ void Editor::set_attribute(const std::string& reference, const ir::Attribute& at
 }
 
 void Editor::remove_attribute(const std::string& reference, const std::string& attribute) {
-  ir::Node& node = find_node(graph(), reference);
+  ir::Node& node = find_node(graph_to_edit(), reference);
   if (!node.attributes.has(attribute)) refuse(node.describe(), " has no attribute '", attribute, "'");
   node.attributes.erase(attribute);
   note_change(node);

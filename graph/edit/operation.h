@@ -6,12 +6,13 @@
 #include <variant>
 #include <vector>
 
+#include "edit/signature.h"
 #include "ir/attributes.h"
 #include "ir/graph.h"
 
 namespace minirt::edit {
 
-/// A tensor's name, "" for an omitted input, or a new constant. A number takes the type of the node's first input.
+/// A tensor's name, "" for an omitted input, or a new constant, which takes the type that its operator wants there.
 using Operand = std::variant<std::string, ir::Tensor, std::int64_t, double>;
 
 struct Operation {
@@ -26,9 +27,14 @@ struct Operation {
 struct ResolvedOperand {
   ir::Value* value = nullptr;
   std::optional<ir::Tensor> constant;
+  /// Whether the constant was given as a bare number, and so has no type or rank of its own.
+  bool is_number = false;
 };
 
-/// `first` is the node's first input, or null if there is none yet.
-ResolvedOperand resolve(const Operand& operand, ir::Graph& scope, const ResolvedOperand* first);
+ResolvedOperand resolve(const Operand& operand, ir::Graph& scope);
+
+/// Gives each constant among a node's inputs the type and the rank that the operator takes there. Fails if that would
+/// change a number by more than a floating-point type's rounding.
+void fit_constants(std::vector<ResolvedOperand>& inputs, const Signature& signature);
 
 }  // namespace minirt::edit

@@ -15,13 +15,13 @@ namespace {
 
 using Kind = ir::AttributeKind;
 
-/// A line for each opset at which an operator's attributes changed: "Clip 6 max:f min:f". "-" withdraws the operator.
+/// list_standard_operators.py describes the format.
 constexpr std::string_view kStandardOperators =
 #include "edit/standard_operators.inc"
     ;
 
 /// The same for the custom operators that are built in. They may have further attributes.
-constexpr std::string_view kCustomOperators = "Plugin 1 info:s name:s\nRequant 1 scale:f shift:i\n";
+constexpr std::string_view kCustomOperators = "Plugin 1||||info:s name:s\nRequant 1||||scale:f shift:i\n";
 
 /// Both in the order of AttributeKind.
 constexpr std::string_view kKindLetters = "ifstIFS";
@@ -34,6 +34,37 @@ std::string_view take_until(std::string_view& text, char separator) {
   return head;
 }
 
+std::uint64_t leading_number(std::string_view text, int base) {
+  return std::strtoull(std::string(text).c_str(), nullptr, base);
+}
+
+std::vector<Parameter> read_parameters(std::string_view words, const std::vector<AllowedTypes>& variables) {
+  std::vector<Parameter> parameters;
+  while (!words.empty()) {
+    std::string_view word = take_until(words, ' ');
+    const std::string_view name = take_until(word, ':');
+    const auto has = [&](const char* marks) { return word.find_first_of(marks) != std::string_view::npos; };
+    const std::size_t variable = leading_number(word, 10);
+    parameters.push_back({name, variable, variables.at(variable), has("?*"), has("+*"), has("~")});
+  }
+  return parameters;
+}
+
+/// Schemas give ranks only in words, but name their inputs alike.
+int rank_by_name(std::string_view op_type, std::string_view input) {
+  constexpr std::string_view kScalars =
+      " axis delta dft_length frame_length frame_step limit ratio start training_mode ";
+  constexpr std::string_view kLists =
+      " axes batch_indices block_shape ends image_shape pads repeats scales sequence_lens shape sizes starts steps "
+      "write_indices Compress.condition ConstantOfShape.input ImageDecoder.encoded_stream Split.split TopK.K ";
+  const auto is_in = [&](std::string_view names) {
+    return names.find(ir::text(" ", input, " ")) != std::string_view::npos ||
+           names.find(ir::text(" ", op_type, ".", input, " ")) != std::string_view::npos;
+  };
+  if (is_in(kScalars)) return 0;
+  return is_in(kLists) ? 1 : -1;
+}
+
 int lower_case(unsigned char letter) { return std::tolower(letter); }
 
 /// What `table` lists for the operator at `opset`, or nothing if it does not know the operator.
@@ -44,11 +75,11 @@ std::optional<std::string_view> find_line(std::string_view table, std::string_vi
     const std::string_view name = take_until(line, ' ');
     if (!std::ranges::equal(name, op_type, {}, lower_case, lower_case)) continue;
     if (name != op_type) refuse("there is no operator '", op_type, "'; it is written ", name);
-    const int since = static_cast<int>(std::strtol(std::string(take_until(line, ' ')).c_str(), nullptr, 10));
+    const int since = static_cast<int>(leading_number(take_until(line, '|'), 10));
     if (since > opset && !found) refuse(op_type, " needs opset ", since, ", but the model has opset ", opset);
     if (since <= opset) found = line;
   }
-  if (found == "-") refuse("opset ", opset, " no longer has ", op_type);
+  if (found == "") refuse("opset ", opset, " no longer has ", op_type);
   return found;
 }
 
@@ -77,44 +108,89 @@ bool convert(ir::Attribute& attribute, Kind kind) {
 
 }  // namespace
 
+bool AllowedTypes::contains(DType dtype) const {
+  const auto number = static_cast<std::uint32_t>(dtype);
+  return number < 64 && (tensors >> number & 1U) != 0;
+}
+
+bool AllowedTypes::contains(const ir::ValueType& type) const {
+  if (type.kind == ir::ValueKind::Tensor) return contains(type.dtype);
+  return type.kind == ir::ValueKind::Sequence ? sequences : optionals;
+}
+
+std::string AllowedTypes::describe() const {
+  std::vector<std::string_view> names;
+  for (int number = 1; number < 64; ++number) {
+    const auto dtype = static_cast<DType>(number);
+    if (contains(dtype) && (dtype_size(dtype) != 0 || names.empty())) names.emplace_back(dtype_name(dtype));
+  }
+  if (sequences) names.emplace_back("a sequence");
+  if (optionals) names.emplace_back("an optional");
+  std::string text;
+  for (const std::string_view& name : names)
+    text += ir::text(text.empty() ? "" : &name == &names.back() ? " or " : ", ", name);
+  return text;
+}
+
+const Parameter* parameter_at(const std::vector<Parameter>& parameters, std::size_t index) {
+  if (index < parameters.size()) return &parameters[index];
+  return !parameters.empty() && parameters.back().repeats ? &parameters.back() : nullptr;
+}
+
+bool is_standard_operator(std::string_view op_type) {
+  return kStandardOperators.starts_with(ir::text(op_type, " ")) ||
+         kStandardOperators.find(ir::text("\n", op_type, " ")) != std::string_view::npos;
+}
+
 Signature::Signature(std::string_view domain, std::string_view op_type, int opset)
-    : description_(ir::text(op_type, " at opset ", opset)) {
+    : op_type_(op_type), description_(ir::text(op_type, " at opset ", opset)) {
   if (op_type.empty()) refuse("no operator is named");
   if (!domain.empty() || opset > ir::kLatestOpset) return;
   const std::optional<std::string_view> standard = find_line(kStandardOperators, op_type, opset);
   is_custom_ = !standard;
-  read_entries(standard ? *standard : find_line(kCustomOperators, op_type, opset).value_or(""));
+  read_fields(standard ? *standard : find_line(kCustomOperators, op_type, opset).value_or(""));
 }
 
-void Signature::read_entries(std::string_view words) {
-  while (!words.empty()) {
-    std::string_view word = take_until(words, ' ');
+void Signature::read_fields(std::string_view line) {
+  const std::string_view inputs = take_until(line, '|');
+  const std::string_view outputs = take_until(line, '|');
+  std::vector<AllowedTypes> variables;
+  for (std::string_view words = take_until(line, '|'); !words.empty();) {
+    const std::string_view word = take_until(words, ' ');
+    variables.push_back({leading_number(word, 16), word.ends_with("+s"), word.find("+o") != std::string_view::npos});
+  }
+  inputs_ = read_parameters(inputs, variables);
+  for (Parameter& input : inputs_) input.rank = rank_by_name(op_type_, input.name);
+  outputs_ = read_parameters(outputs, variables);
+  while (!line.empty()) {
+    std::string_view word = take_until(line, ' ');
     const std::string_view name = take_until(word, ':');
-    const std::size_t kind = kKindLetters.find(word);
-    entries_.push_back({name, kind < kKindLetters.size() ? static_cast<Kind>(kind) : Kind::Opaque});
+    const std::size_t kind = kKindLetters.find(word.front());
+    attributes_.push_back(
+        {name, kind < kKindLetters.size() ? static_cast<Kind>(kind) : Kind::Opaque, word.ends_with('!')});
   }
 }
 
-const Signature::Entry* Signature::find(std::string_view name) const {
-  const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& e) { return e.name == name; });
-  return found != entries_.end() ? &*found : nullptr;
+const AttributeEntry* Signature::find(std::string_view name) const {
+  const auto found = std::ranges::find(attributes_, name, &AttributeEntry::name);
+  return found != attributes_.end() ? &*found : nullptr;
 }
 
 bool Signature::accepts(const ir::Attribute& attribute) const {
-  const Entry* entry = find(attribute.name);
+  const AttributeEntry* entry = find(attribute.name);
   return entry != nullptr ? entry->kind == attribute.kind : is_custom_;
 }
 
 ir::Attribute Signature::conform(ir::Attribute attribute, const ir::Attribute* old) const {
   if (attribute.name.empty()) refuse("an attribute needs a name");
-  const Entry* entry = find(attribute.name);
+  const AttributeEntry* entry = find(attribute.name);
   if (entry == nullptr && is_custom_) {
     if (old != nullptr) convert(attribute, old->kind);
     return attribute;
   }
   if (entry == nullptr) {
     std::string names;
-    for (const Entry& other : entries_) names += ir::text(names.empty() ? "" : ", ", other.name);
+    for (const AttributeEntry& other : attributes_) names += ir::text(names.empty() ? "" : ", ", other.name);
     refuse(description_, " has no attribute '", attribute.name, "'; it has ", names.empty() ? "none" : names);
   }
   if (entry->kind == Kind::Opaque) refuse("attribute '", attribute.name, "' is of a kind that cannot be set");

@@ -77,13 +77,9 @@ void refine_types(ir::Model& model, const ir::Semantics& semantics, std::vector<
   }
 }
 
-void forget_sizes(ir::Value& value) {
-  if (!value.declared || !value.declared->type.shape) return;
-  std::optional<ir::Shape>& shape = value.declared->type.shape;
-  if (value.is_graph_output()) {
-    shape = ir::Shape::filled(shape->rank(), ir::kUnknown);  // ONNX's checker wants a rank.
-  } else {
-    shape.reset();
+void add_readers(const ir::Value& value, std::vector<const ir::Node*>& readers) {
+  for (const ir::Use& use : value.uses()) {
+    if (const ir::Node* reader = use.node != nullptr ? use.node : use.graph->owner()) readers.push_back(reader);
   }
 }
 
@@ -130,6 +126,15 @@ std::vector<InvalidNode> infer_all_types(ir::Model& model, const ir::Semantics& 
   return std::move(lenient.invalid_nodes);
 }
 
+void check_with_defaults(const ir::Model& model, const ir::Semantics& semantics) {
+  if (std::ranges::none_of(computed_values(*model.graph), is_open)) return;
+  ir::Model copy = model.clone();
+  if (passes::freeze_initializers(copy) == 0) return;
+  for (const auto& [node, error] : infer_all_types(copy, semantics)) {
+    if (&node->graph() == copy.graph.get()) ir::fail(error.code, node->describe(), ": ", error.message);
+  }
+}
+
 std::vector<ir::ValueType> likely_output_types(const ir::Node& node, const ir::Semantics& semantics) {
   std::vector<std::pair<ir::Value*, ir::ValueType>> proved;
   proved.reserve(node.inputs().size());
@@ -145,24 +150,38 @@ void declare_outputs(const ir::Graph& graph) {
   for (ir::Value* output : graph.outputs()) output->declared = known_type(*output);
 }
 
-void forget_shapes_after(const ir::Value& value) {
-  std::unordered_set<const ir::Node*> visited;
-  std::vector<const ir::Value*> pending{&value};
-  while (!pending.empty()) {
-    const ir::Value* current = pending.back();
-    pending.pop_back();
-    for (const ir::Use& use : current->uses()) {
-      const ir::Node* reader = use.node != nullptr ? use.node : use.graph->owner();
-      if (reader == nullptr || !visited.insert(reader).second) continue;
-      std::vector<ir::Value*> affected = reader->outputs();
-      for (const ir::Subgraph& body : reader->subgraphs()) {
-        affected.insert(affected.end(), body.graph->inputs().begin(), body.graph->inputs().end());
-      }
-      std::erase(affected, nullptr);
-      for (ir::Value* next : affected) forget_sizes(*next);
-      pending.insert(pending.end(), affected.begin(), affected.end());
-    }
+void forget_sizes(ir::Value& value) {
+  if (!value.declared || !value.declared->type.shape) return;
+  std::optional<ir::Shape>& shape = value.declared->type.shape;
+  if (value.is_graph_output()) {
+    shape = ir::Shape::filled(shape->rank(), ir::kUnknown);  // ONNX's checker wants a rank.
+  } else {
+    shape.reset();
   }
+}
+
+std::vector<ir::Value*> values_from(std::vector<const ir::Node*> nodes) {
+  std::unordered_set<const ir::Node*> visited;
+  std::vector<ir::Value*> values;
+  while (!nodes.empty()) {
+    const ir::Node* node = nodes.back();
+    nodes.pop_back();
+    if (!visited.insert(node).second) continue;
+    std::vector<ir::Value*> affected = node->outputs();
+    for (const ir::Subgraph& body : node->subgraphs()) {
+      affected.insert(affected.end(), body.graph->inputs().begin(), body.graph->inputs().end());
+    }
+    std::erase(affected, nullptr);
+    for (const ir::Value* value : affected) add_readers(*value, nodes);
+    values.insert(values.end(), affected.begin(), affected.end());
+  }
+  return values;
+}
+
+void forget_shapes_after(const ir::Value& value) {
+  std::vector<const ir::Node*> readers;
+  add_readers(value, readers);
+  for (ir::Value* affected : values_from(std::move(readers))) forget_sizes(*affected);
 }
 
 void name_output_dimensions(ir::Model& model, const ir::Semantics& semantics) {

@@ -24,6 +24,9 @@ struct InvalidNode {
 /// nodes stay unknown.
 std::vector<InvalidNode> infer_all_types(ir::Model& model, const ir::Semantics& semantics);
 
+/// Fails on a node of a valid model that is invalid while the inputs with a default keep it, as ONNX's checker does.
+void check_with_defaults(const ir::Model& model, const ir::Semantics& semantics);
+
 /// The types of one node's outputs if its inputs are as known_type() says.
 std::vector<ir::ValueType> likely_output_types(const ir::Node& node, const ir::Semantics& semantics);
 
@@ -31,7 +34,12 @@ std::vector<ir::ValueType> likely_output_types(const ir::Node& node, const ir::S
 /// cannot see through.
 void declare_outputs(const ir::Graph& graph);
 
-/// Withdraws the sizes declared for all that is computed from `value`.
+/// The outputs of `nodes`, and all that is computed from those.
+std::vector<ir::Value*> values_from(std::vector<const ir::Node*> nodes);
+
+/// Withdraws the sizes declared for `value`.
+void forget_sizes(ir::Value& value);
+/// The same for all that is computed from it.
 void forget_shapes_after(const ir::Value& value);
 
 /// Gives an input's symbol to each nameless open dimension of an output that turns out to follow it.

@@ -78,8 +78,8 @@ struct NodeInfo {
   Reserved reserved = {};
 };
 
-/// An input for a node: a tensor's name, "" to omit it, or a new constant. A Tensor is copied, and a number becomes
-/// a scalar of the type of the node's first input.
+/// An input for a node: a tensor's name, "" to omit it, or a new constant. A Tensor is copied. A constant takes the
+/// type that a standard operator wants in its place; for any other, a number takes that of the node's first input.
 using Operand = std::variant<std::string, Tensor, std::int64_t, double>;
 
 /// What a node computes: {"Clip", {0, 6}}, or {"LeakyRelu", {}, {{"alpha", 0.1}}}.
@@ -167,7 +167,8 @@ class MINIRT_API Graph {
   Status set_inputs(const std::vector<std::string>& tensors);
   /// Exactly these tensors are the outputs.
   Status set_outputs(const std::vector<std::string>& tensors);
-  /// Declares the shape of an input or an output, and its type too unless that is DType::Undefined.
+  /// Declares the shape of an input or an output, and its type too unless that is DType::Undefined. Where
+  /// nodes spell out a size that an input had, finish_edits() rewrites them, or fails if it cannot be sure.
   Status set_shape(const std::string& tensor, const std::vector<Dimension>& shape, DType dtype = DType::Undefined);
   /// Renames a tensor or, if none has that name, a node.
   Status rename(const std::string& old_name, const std::string& new_name);
@@ -190,7 +191,8 @@ class MINIRT_API Graph {
   Status set_attribute(const std::string& node, const Attribute& attribute);
   Status remove_attribute(const std::string& node, const std::string& attribute);
 
-  /// Drops what no output needs, sorts the nodes, infers types, and fails if the graph is invalid.
+  /// Drops what no output needs, sorts the nodes, infers types, and fails if the graph is invalid, or if the edits
+  /// have put a node at odds with the model's opset.
   Status finish_edits();
 
   // These call finish_edits() first, if there have been edits since it last succeeded.

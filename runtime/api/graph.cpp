@@ -89,12 +89,13 @@ Result<OptimizeReport> Graph::optimize(const OptimizeOptions& options) {
 }
 
 Status Graph::save(const std::string& path) {
-  if (Status finished = state_->change([](edit::Editor& editor) { editor.finished(); }); !finished) return finished;
-  return guarded(path, [&] { onnx::export_file(state_->editor.finished(), path); });
+  const Result<ir::Model> model = state_->run([](edit::Editor& editor) { return editor.for_file(); });
+  if (!model) return model.error();
+  return guarded(path, [&] { onnx::export_file(*model, path); });
 }
 
 Result<std::string> Graph::save_to_memory() {
-  return state_->run([](edit::Editor& editor) { return onnx::export_bytes(editor.finished()); });
+  return state_->run([](edit::Editor& editor) { return onnx::export_bytes(editor.for_file()); });
 }
 
 Result<Model> Graph::to_model(const ModelOptions& options) {

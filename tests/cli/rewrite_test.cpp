@@ -62,6 +62,20 @@ TEST_CASE_FIXTURE(Workspace, "edit declares shapes, and says what it cannot be s
               "write 2.0 for a number");
 }
 
+TEST_CASE_FIXTURE(Workspace, "--shape rewrites a hard-coded batch in every command") {
+  save_model("m.onnx", "input x: float32[1,2]; y = Reshape(x, int64[3]{1,2,-1}); output y");
+  save_tensor("x.npy", "float32[2,2]{1,2,3,4}");
+  const std::string expected = "y: float32[2,2,1]\n  1, 2, 3, 4\n";
+  CHECK(succeeds({"run", "m.onnx", "x.npy", "--shape", "x=2x2"}) == expected);
+  CHECK(succeeds({"run", "m.onnx", "x.npy", "--shape", "x=2x2", "--output", "y"}) == expected);
+  for (const char* command : {"edit", "optimize"}) {
+    succeeds({command, "m.onnx", "-o", "out.onnx", "--shape", "x=batch,2"});
+    CHECK(succeeds({"run", "out.onnx", "x.npy"}) == expected);
+  }
+  check_holds(succeeds({"inspect", "m.onnx", "--shape", "x=2x2"}), "float32[2,2,1]");
+  check_holds(succeeds({"verify", "m.onnx", "--shape", "x=2x2"}), "float32[2,2,1]: agrees");
+}
+
 TEST_CASE_FIXTURE(Workspace, "a refused edit writes nothing") {
   check_fails(edit_command(min_max(), {"--retype", "Identity#1", "Mul"}), 1, "'onnx_graphsurgeon_node_9' (Mul)");
   check_fails(edit_command(min_max(), {"--remove", "ghost"}), 1, "in the step --remove ghost");

@@ -92,6 +92,10 @@ class OptimizeCommand : public Command {
     Graph graph = unwrap(Graph::load(model_path_, flags_.model));
     const GraphSummary before(graph);
     const std::string old_size = file_size(model_path_);
+    // New sizes are not followed into functions.
+    if (options_.inline_functions && !shapes_.empty()) {
+      check(graph.optimize({.passes = {"eliminate_deadend"}, .inline_functions = true}));
+    }
     for (const std::string& shape : shapes_) check(declare_shape(graph, shape));
     const OptimizeReport done = unwrap(graph.optimize(options_));
     check(graph.save(out_path_));

@@ -2,20 +2,35 @@
 
 #include <algorithm>
 
+#include "compile/semantics.h"
+#include "core/selection.h"
 #include "ir/failure.h"
+#include "sizes/resizer.h"
 
 namespace minirt::runtime {
 namespace {
 
 using ir::fail;
 
-void set_input_shape(ir::Graph& graph, const NamedShape& wanted) {
+ir::Value& input_for(const ir::Graph& graph, const NamedShape& wanted) {
   const auto input = std::ranges::find(graph.inputs(), wanted.name, &ir::Value::name);
   if (input == graph.inputs().end()) fail(ErrorCode::InvalidArgument, "there is no input '", wanted.name, "'");
   if (std::ranges::any_of(wanted.shape, [](std::int64_t dim) { return dim < ir::kUnknown; })) {
     fail(ErrorCode::InvalidArgument, "input '", wanted.name, "' cannot have the shape ", wanted.shape);
   }
-  (*input)->type.shape = ir::Shape(wanted.shape);
+  return **input;
+}
+
+/// A reduced build lacks the means to tell which sizes are hard-coded, so it refuses every node that could hide one.
+void refuse_listed_sizes(const ir::Graph& graph) {
+  constexpr std::string_view kSuspects =
+      " Reshape Resize Slice Squeeze Gather GatherElements GatherND Scatter ScatterElements ScatterND RoiAlign "
+      "MaxUnpool AffineGrid CenterCropPad If Loop Scan ";
+  for (const ir::Node& node : graph.nodes()) {
+    if (kSuspects.find(ir::text(" ", node.op_type, " ")) == std::string_view::npos) continue;
+    fail(ErrorCode::Unsupported, node.describe(),
+         " may hold an input's old size, which a reduced build cannot rewrite; use `minirt edit --shape`");
+  }
 }
 
 void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
@@ -27,6 +42,22 @@ void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
   }
   graph.set_outputs(std::move(outputs));
   graph.remove_unused();
+}
+
+void apply_options(ir::Graph& graph, const ModelOptions& options) {
+  for (const NamedShape& wanted : options.input_shapes) input_for(graph, wanted).type.shape = ir::Shape(wanted.shape);
+  if (!options.outputs.empty()) select_outputs(graph, options.outputs);
+}
+
+void apply_with_new_sizes(ir::Model& model, const ModelOptions& options, const Registry& registry) {
+  const RegistrySemantics semantics(registry, options.isa);
+  sizes::Resizer resizer(model, semantics);
+  sizes::FormerShapes former;
+  for (const ir::Value* input : model.graph->inputs()) {
+    if (input->type.shape && !input->initializer) former[input] = *input->type.shape;
+  }
+  apply_options(*model.graph, options);
+  resizer.follow(former);
 }
 
 void require_computable(std::string_view role, const ir::Value& value, const ir::ValueType& type) {
@@ -52,9 +83,18 @@ TensorInfo describe(const ir::Value& value) {
 
 }  // namespace
 
-void adapt_interface(ir::Graph& graph, const ModelOptions& options) {
-  for (const NamedShape& wanted : options.input_shapes) set_input_shape(graph, wanted);
-  if (!options.outputs.empty()) select_outputs(graph, options.outputs);
+void adapt_interface(ir::Model& model, const ModelOptions& options, const Registry& registry) {
+  ir::Graph& graph = *model.graph;
+  const bool is_resized = std::ranges::any_of(options.input_shapes, [&](const NamedShape& wanted) {
+    const std::optional<ir::Shape>& former = input_for(graph, wanted).type.shape;
+    return former && sizes::changes_fixed_size(*former, ir::Shape(wanted.shape));
+  });
+  if (is_resized && !is_reduced_build()) {
+    apply_with_new_sizes(model, options, registry);
+  } else {
+    apply_options(graph, options);
+    if (is_resized) refuse_listed_sizes(graph);
+  }
   for (const ir::Value* input : graph.inputs()) require_computable("input", *input, input->type);
 }
 

@@ -5,11 +5,12 @@
 
 #include "ir/model.h"
 #include "minirt/model.hpp"
+#include "ops/registry.h"
 
 namespace minirt::runtime {
 
 /// Applies ModelOptions::input_shapes and ModelOptions::outputs, and refuses inputs that no Tensor can feed.
-void adapt_interface(ir::Graph& graph, const ModelOptions& options);
+void adapt_interface(ir::Model& model, const ModelOptions& options, const Registry& registry);
 
 std::vector<TensorInfo> describe_inputs(const ir::Graph& graph);
 

@@ -46,7 +46,7 @@ LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, st
   if (model.opset() > ir::kLatestOpset) {
     log(LogLevel::Warning, ir::text("opset ", model.opset(), " is read as opset ", ir::kLatestOpset));
   }
-  adapt_interface(*model.graph, options_);
+  adapt_interface(model, options_, registry_);
   inputs_ = describe_inputs(*model.graph);
   if (std::ranges::any_of(inputs_, &TensorInfo::has_default)) as_written_ = model.clone();
 

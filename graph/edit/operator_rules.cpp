@@ -1,0 +1,203 @@
+// What ONNX's schemas say only in words, and ONNX's checker or ONNX Runtime enforces: the values that an attribute may
+// have, and what excludes what. Rules that our own operators enforce at every opset are left to them.
+#include <algorithm>
+#include <numeric>
+#include <string_view>
+
+#include "edit/conformity.h"
+#include "edit/refusal.h"
+#include "edit/types.h"
+#include "passes/rewriter.h"
+
+namespace minirt::edit {
+namespace {
+
+/// Whether `word` is among `words`, which commas and spaces separate.
+bool is_listed(std::string_view word, std::string_view words) {
+  return word.find_first_of(", ") == std::string_view::npos &&
+         ir::text(" ", words, ",").find(ir::text(" ", word, ",")) != std::string::npos;
+}
+
+struct Choices {
+  /// Empty for all that have the attribute.
+  std::string_view operators;
+  std::string_view attribute;
+  int since;
+  std::string_view values;
+};
+
+/// The last row that applies counts.
+constexpr Choices kChoices[] = {
+    {"", "auto_pad", 1, "NOTSET, SAME_UPPER, SAME_LOWER, VALID"},
+    {"", "approximate", 1, "none, tanh"},
+    {"", "round_mode", 1, "up, down, nearest"},
+    {"BitShift", "direction", 11, "LEFT, RIGHT"},
+    {"DepthToSpace, SpaceToDepth", "mode", 11, "DCR, CRD"},
+    {"GRU, LSTM, RNN", "direction", 1, "forward, reverse, bidirectional"},
+    {"GridSample", "mode", 16, "bilinear, nearest, bicubic"},
+    {"GridSample", "mode", 20, "linear, nearest, cubic"},
+    {"ImageDecoder", "pixel_format", 20, "RGB, BGR, Grayscale"},
+    {"Pad", "mode", 1, "constant, reflect, edge"},
+    {"Pad", "mode", 19, "constant, reflect, edge, wrap"},
+    {"Resize, Upsample", "mode", 7, "nearest, linear"},
+    {"Resize", "mode", 11, "nearest, linear, cubic"},
+    {"Resize", "coordinate_transformation_mode", 11,
+     "half_pixel, pytorch_half_pixel, align_corners, asymmetric, tf_half_pixel_for_nn, tf_crop_and_resize"},
+    {"Resize", "coordinate_transformation_mode", 13,
+     "half_pixel, pytorch_half_pixel, align_corners, asymmetric, tf_crop_and_resize"},
+    {"Resize", "coordinate_transformation_mode", 19,
+     "half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners, asymmetric, tf_crop_and_resize"},
+    {"ScatterElements, ScatterND", "reduction", 16, "none, add, mul"},
+    {"ScatterElements, ScatterND", "reduction", 18, "none, add, mul, max, min"},
+    {"ScatterElements, ScatterND", "reduction", 29, "none, add, mul, max, min, mean"},
+    {"StringNormalizer", "case_change_action", 10, "LOWER, UPPER, NONE"},
+};
+
+/// The integer attributes that are 0 or 1.
+constexpr std::string_view kSwitches =
+    "align_corners, allowzero, antialias, ceil_mode, center_point_box, count_include_pad, detect_negative, "
+    "detect_positive, exclude_outside, exclusive, fmod, input_forget, interleaved, inverse, is_causal, keepdims, "
+    "largest, layout, new_axis, noop_with_empty_axes, onesided, periodic, reverse, saturate, select_last_index, "
+    "sorted, storage_order, training_mode, transA, transB, upper";
+
+void check_attribute_value(const ir::Node& node, const ir::Attribute& attribute) {
+  if (attribute.kind == ir::AttributeKind::Int && is_listed(attribute.name, kSwitches) && attribute.ints[0] != 0 &&
+      attribute.ints[0] != 1) {
+    refuse("attribute '", attribute.name, "' must be 0 or 1, not ", attribute.ints[0]);
+  }
+  std::string_view values;
+  for (const Choices& row : kChoices) {
+    const bool applies = row.attribute == attribute.name && row.since <= node.opset;
+    if (applies && (row.operators.empty() || is_listed(node.op_type, row.operators))) values = row.values;
+  }
+  if (!values.empty() && !is_listed(node.attributes.get_string(attribute.name), values)) {
+    refuse("attribute '", attribute.name, "' must be one of ", values, ", not '", attribute.strings[0], "'");
+  }
+}
+
+std::optional<ir::Shape> shape_of_input(const ir::Node& node, std::size_t index) {
+  return node.input(index) != nullptr ? known_type(*node.input(index)).type.shape : std::nullopt;
+}
+
+/// An empty tensor counts as none.
+bool has_operand(const ir::Node& node, std::size_t index) {
+  return node.input(index) != nullptr && !shape_of_input(node, index).value_or(ir::Shape{}).contains(0);
+}
+
+void check_resize(const ir::Node& node) {
+  if (node.opset < 11) return;
+  const ir::Attributes& attributes = node.attributes;
+  if (has_operand(node, 2) == has_operand(node, 3)) refuse("it takes either 'scales' or 'sizes', after 'roi'");
+  if (has_operand(node, 2) && attributes.get_string("keep_aspect_ratio_policy", "stretch") != "stretch") {
+    refuse("attribute 'keep_aspect_ratio_policy' goes with 'sizes', not with 'scales'");
+  }
+  const std::string mode = attributes.get_string("mode", "nearest");
+  const bool antialiases = attributes.get_bool("antialias", false);
+  if (antialiases && mode == "nearest") refuse("attribute 'antialias' needs mode linear or cubic");
+  if (attributes.get_bool("exclude_outside", false) && mode != "cubic" && !antialiases) {
+    refuse("attribute 'exclude_outside' needs mode cubic, or 'antialias'");
+  }
+}
+
+void check_exclusions(const ir::Node& node) {
+  const ir::Attributes& attributes = node.attributes;
+  if (attributes.has("pads") && attributes.get_string("auto_pad", "NOTSET") != "NOTSET") {
+    refuse("attributes 'auto_pad' and 'pads' exclude each other; unset one");
+  }
+  if ((node.is("Cast") || node.is("CastLike")) && !attributes.get_bool("saturate", true) &&
+      dtype_size(known_type(*node.output()).type.dtype) != 0) {
+    refuse("attribute 'saturate' is only for 8-bit floats");
+  }
+  if (node.is("Split") && node.opset >= 18 && attributes.has("num_outputs") == (node.input(1) != nullptr)) {
+    refuse("it takes either input 'split' or attribute 'num_outputs'");
+  }
+  if (node.is("Constant") && attributes.end() - attributes.begin() != 1) refuse("it takes exactly one attribute");
+}
+
+void check_pool(const ir::Node& node) {
+  const std::vector<std::int64_t> kernel = node.attributes.get_ints("kernel_shape");
+  const std::vector<std::int64_t> pads = node.attributes.get_ints("pads");
+  for (std::size_t i = 0; i < pads.size() && !kernel.empty(); ++i) {
+    if (pads[i] >= kernel[i % kernel.size()]) refuse("its 'pads' must be smaller than its 'kernel_shape'");
+  }
+}
+
+/// The length of the first input along the node's `axis`, which must exist.
+std::int64_t length_of_axis(const ir::Node& node, std::int64_t fallback) {
+  const std::optional<ir::Shape> shape = shape_of_input(node, 0);
+  return shape ? (*shape)[ir::normalize_axis(node.attributes.get_int("axis", fallback), shape->rank())] : ir::kUnknown;
+}
+
+void check_split_to_sequence(const ir::Node& node) {
+  const std::int64_t length = length_of_axis(node, 0);
+  const ir::Tensor* split = passes::Rewriter::constant(node.input(1));
+  if (split == nullptr) return;
+  const std::vector<std::int64_t> sizes = split->to_integers();
+  const std::int64_t sum = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}, ir::checked_add);
+  if (split->rank() == 0 ? sum <= 0 : split->rank() > 1 || sum < 0 || !ir::may_equal(sum, length)) {
+    refuse("input 'split' must be a positive number, or a list that adds up to the length of the axis");
+  }
+}
+
+void check_upsample(const ir::Node& node) {
+  const ir::Tensor* given = passes::Rewriter::constant(node.input(1));
+  const std::vector<float> listed = node.attributes.get_floats("scales");
+  for (const double scale :
+       given != nullptr ? given->to_doubles() : std::vector<double>(listed.begin(), listed.end())) {
+    if (scale < 1) refuse("its scales must be at least 1");
+  }
+}
+
+void check_output_shape(const ir::Node& node) {
+  const std::optional<ir::Shape> shape = shape_of_input(node, 0);
+  const std::int64_t count = std::ssize(node.attributes.get_ints("output_shape"));
+  if (shape && count != 0 && count != shape->rank() - 2)
+    refuse("attribute 'output_shape' lists only the spatial sizes");
+}
+
+void check_axes_from_front(const ir::Node& node) {
+  for (const std::int64_t axis : node.attributes.get_ints(node.attributes.has("axis") ? "axis" : "axes")) {
+    if (axis < 0) refuse("an axis cannot be negative; count it from the front");
+  }
+}
+
+void check_lrn(const ir::Attributes& attributes) {
+  if (attributes.get_float("alpha", 1) <= 0 || attributes.get_float("beta", 1) <= 0) {
+    refuse("attributes 'alpha' and 'beta' must be positive");
+  }
+}
+
+void check_equal_shapes(const ir::Node& node) {
+  const std::optional<ir::Shape> first = shape_of_input(node, 0);
+  for (std::size_t i = 1; first && i < node.inputs().size(); ++i) {
+    if (!ir::may_equal(*first, shape_of_input(node, i).value_or(*first))) refuse("its inputs must have one shape");
+  }
+}
+
+void check_training_outputs(const ir::Node& node) {
+  const bool trains = node.attributes.get_bool("training_mode", false);
+  if (node.outputs().size() != (trains ? 3 : 1)) refuse("it has three outputs with 'training_mode', and one without");
+}
+
+}  // namespace
+
+void check_operator_rules(const ir::Node& node) {
+  for (const ir::Attribute& attribute : node.attributes) check_attribute_value(node, attribute);
+  check_exclusions(node);
+  const auto is_among = [&](std::string_view operators) { return is_listed(node.op_type, operators); };
+  if (node.is("Resize")) check_resize(node);
+  if (node.is("Upsample")) check_upsample(node);
+  if (node.is("ConvTranspose")) check_output_shape(node);
+  if (node.is("LRN")) check_lrn(node.attributes);
+  if (node.is("OneHot") && shape_of_input(node, 0) == ir::Shape{}) refuse("input 'indices' cannot be a scalar");
+  if (is_among("Flatten, Squeeze, Unsqueeze") && node.opset < 11) check_axes_from_front(node);
+  if (node.is("SplitToSequence")) check_split_to_sequence(node);
+  if (node.is("BatchNormalization") && node.opset >= 14) check_training_outputs(node);
+  if (is_among("AveragePool, LpPool, MaxPool, MaxUnpool")) check_pool(node);
+  if (is_among("Max, Mean, Min, Sum") && node.opset < 8) check_equal_shapes(node);
+  if (is_among("LayerNormalization, RMSNormalization")) length_of_axis(node, -1);
+  if (is_among("GRU, LSTM, RNN") && !node.attributes.has("hidden_size")) refuse("attribute 'hidden_size' is required");
+  if (node.is("Attention") && node.attributes.get_float("scale", 1) <= 0) refuse("attribute 'scale' must be positive");
+}
+
+}  // namespace minirt::edit
