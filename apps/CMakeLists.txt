@@ -4,7 +4,7 @@
 minirt_find_sources(sources minirt/*.cpp minirt/*.c)
 add_library(minirt_commands OBJECT ${sources})
 target_include_directories(minirt_commands PRIVATE minirt ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(minirt_commands PRIVATE minirt_platform CLI11::CLI11)
+target_link_libraries(minirt_commands PRIVATE minirt_platform CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(minirt_commands SYSTEM PRIVATE ${MINIRT_STB_FOLDER})
 minirt_set_warnings(minirt_commands)
 minirt_compile_by_folder(minirt_commands)

@@ -1,6 +1,7 @@
 // The commands that report: bench, inspect, test and ops.
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "workspace.h"
@@ -72,13 +73,52 @@ TEST_CASE_FIXTURE(Workspace, "bench --trace writes runs that hold their steps on
 TEST_CASE_FIXTURE(Workspace, "bench --trace gives times to the nanosecond, and not to a number of digits") {
   save_model("m.onnx", "input x: float32[4,4]; p = Softmax(x); y = LogSoftmax(p); output y");
   succeeds({"bench", "m.onnx", "--runs", "10", "--trace", "trace.json"});
-  const std::string trace = read_text("trace.json");
-  for (const char* key : {"\"ts\": ", "\"dur\": "}) {
-    REQUIRE(trace.find(key) != std::string::npos);
-    for (std::size_t at = trace.find(key); at != std::string::npos; at = trace.find(key, at + 1)) {
-      CHECK(trace.find(',', at) == trace.find('.', at) + 4);
+  bool has_fraction = false;
+  for (const Json& event : Json::parse(read_text("trace.json")).at("traceEvents").get<std::vector<Json>>()) {
+    for (const char* key : {"ts", "dur"}) {
+      const double nanoseconds = 1000 * event.value(key, 0.0);
+      CHECK(std::abs(nanoseconds - std::round(nanoseconds)) < 1e-3);
+      has_fraction |= std::llround(nanoseconds) % 10 != 0;
     }
   }
+  CHECK(has_fraction);
+}
+
+/// What `command` says that it takes the open sizes as.
+std::string taken(const char* command, const std::string& graph, const Words& more = {}) {
+  save_model("m.onnx", graph);
+  const Outcome outcome = run_minirt(joined({command, "m.onnx"}, more));
+  CHECK_MESSAGE(outcome.status == 0, outcome.err);
+  return outcome.err;
+}
+
+TEST_CASE_FIXTURE(Workspace, "open sizes are made as is usual for a picture, a sequence or a sound") {
+  const std::string picture = "input x: float32[?,?,?,?]; y = MaxPool(x, kernel_shape=[5,5]); output y";
+  check_holds(taken("bench", picture, {"--runs", "1"}), "is taken as [1,3,224,224]; --shape");
+  check_holds(taken("verify", picture), "[1,3,224,224]");
+  const auto planned = [](const std::string& inputs) {
+    return taken("inspect", inputs + "; y = Identity(x); output y", {"--plan"});
+  };
+  check_holds(planned("input x: uint8[?,?,?,3]"), "[1,224,224,3]");
+  check_holds(planned("input x: int64[?,?]"), "[1,128]");
+  check_holds(planned("input x: float32[?,?,80]"), "[1,128,80]");
+  check_holds(planned("input x: float32[seq,batch,8]"), "[128,1,8]");
+  check_holds(planned("input x: float32[?,?]"), "[1,16000]");
+  check_holds(planned("input x: float32[1,1,?]"), "[1,1,16000]");
+  check_holds(planned("input x: float32[batch,2,past_length,4]"), "[1,2,0,4]");
+}
+
+TEST_CASE_FIXTURE(Workspace, "open sizes follow given inputs, and are tried until they work or --shape is asked for") {
+  save_tensor("a.npy", "float32[3,7]{1}");
+  const std::string sum = "input a: float32[n,t]; input b: float32[n,t]; y = Add(a, b); output y";
+  check_holds(taken("verify", sum, {"a.npy"}), "is taken as [3,7]");
+  const auto needing = [](const std::string& side) {
+    return "input x: float32[1,?,?,?]; y = Concat(x, float32[1,1," + side + "," + side + "]{0}, axis=0); output y";
+  };
+  check_holds(taken("bench", needing("320"), {"--runs", "1"}), "is taken as [1,1,320,320]");
+  save_model("m.onnx", needing("37"));
+  for (const char* command : {"bench", "verify"}) check_fails({command, "m.onnx"}, 1, "Give the sizes with --shape");
+  succeeds({"verify", "m.onnx", "--shape", "x=1x1x37x37"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "inspect shows the interface, the operators and the plan") {
@@ -115,6 +155,7 @@ TEST_CASE_FIXTURE(Workspace, "inspect works on a model that cannot run, and its 
   const std::string right_to_left{'\xe2', '\x80', '\xae'};
   model.graph->inputs()[0]->name = "<a>\x1b" + right_to_left + "z";
   save_model("m.onnx", model);
+  check_holds(succeeds({"inspect", "m.onnx", "--json"}), R"(<a>\u001b\u202ez)");
   check_holds(succeeds({"inspect", "m.onnx", "--dot"}), "<b>&#60;a&#62;????z</b>");
 }
 

@@ -124,6 +124,17 @@ TEST_CASE_FIXTURE(Workspace, "--top lists the best classes of each row, with the
   check_fails({"run", "m.onnx", "x.npy", "--top", "0"}, 2, "--top takes");
 }
 
+TEST_CASE_FIXTURE(Workspace, "--output asks only for the inputs that its tensor needs, and accepts all") {
+  save_model("m.onnx", "input a: float32[1]; input b: float32[1]; p = Neg(a); q = Neg(b); y = Add(p, q); output y");
+  save_tensor("one.npy", "float32[1]{1}");
+  save_tensor("two.npy", "float32[1]{2}");
+  for (const Words& files : {Words{"two.npy"}, {"b=two.npy"}, {"one.npy", "two.npy"}, {"a=one.npy", "two.npy"}}) {
+    CHECK(succeeds(joined({"run", "m.onnx", "--output", "q"}, files)) == "q: float32[1]\n  -2\n");
+  }
+  check_fails({"run", "m.onnx", "a=one.npy", "--output", "q"}, 1, "no file was given for 'b' float32[1]\n");
+  check_fails({"run", "m.onnx", "one.npy", "--output", "ghost"}, 1, "no tensor 'ghost'");
+}
+
 TEST_CASE_FIXTURE(Subtraction, "outputs go to .npy, .npz or a folder") {
   CHECK(result({"big.npy", "small.npy", "-o", "z.npy"}) == "");
   CHECK(file_difference("z.npy", "float32[2]{4,5}") == "");

@@ -106,9 +106,10 @@ std::string summary_text(const Measurement& measured) {
   return table.text();
 }
 
-Json::Members summary_json(const Measurement& measured) {
+Json summary_json(const std::string& model_path, const Measurement& measured) {
   const std::vector<double>& times = measured.times;
-  return {{"load_ms", measured.load_ms},
+  return {{"model", model_path},
+          {"load_ms", measured.load_ms},
           {"first_run_ms", measured.first_run_ms},
           {"runs", times.size()},
           {"median_ms", quantile(times, 0.5)},
@@ -137,9 +138,8 @@ class BenchCommand : public Command {
     const Stopwatch loading;
     const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
     const double load_ms = loading.milliseconds();
-    const Feeds feeds = inputs_.read_or_make_up(model);
-
-    Measurement measured = measure(model, feeds);
+    Measurement measured;
+    const Feeds feeds = inputs_.read_or_make_up(model, [&](const Feeds& fed) { measured = measure(model, fed); });
     measured.load_ms = load_ms;
     Plan plan;
     if (profile_ || !trace_path_.empty()) {
@@ -150,10 +150,9 @@ class BenchCommand : public Command {
       if (!trace_path_.empty()) replace_file(trace_path_, trace_text(inputs_.model_path, runs));
     }
     if (json_) {
-      Json::Members members = summary_json(measured);
-      members.emplace(members.begin(), "model", inputs_.model_path);
-      if (profile_) members.emplace_back("profile", plan_json(plan, true));
-      print(Json::object(members).text() + "\n");
+      Json summary = summary_json(inputs_.model_path, measured);
+      if (profile_) summary["profile"] = plan_json(plan, true);
+      print(json_line(summary));
     } else {
       print((profile_ ? plan_text(plan, true) + "\n" : "") + summary_text(measured));
     }

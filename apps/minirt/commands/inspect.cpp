@@ -26,12 +26,16 @@ class InspectCommand : public Command {
     if (dot_ && json_) fail_usage("--dot and --json exclude each other");
     if (!inputs_.files.empty() && !plan_) fail_usage("inputs are only read with --plan");
     Graph graph = unwrap(Graph::load(inputs_.model_path, flags_.model));
+    if (const Status resized = flags_.model.input_shapes.empty() ? Status() : graph.finish_edits(); !resized) {
+      if (plan_) check(resized);
+      report("warning", resized.error().message);
+    }
     if (dot_) {
       draw(graph);
     } else if (json_) {
-      Json::Members members = graph_json(graph);
-      if (plan_) members.emplace_back("plan", plan_json(plan_of(graph), false));
-      print(Json::object(members).text() + "\n");
+      Json summary = graph_json(graph);
+      if (plan_) summary["plan"] = plan_json(plan_of(graph), false);
+      print(json_line(summary));
     } else {
       print(graph_text(graph));
       if (plan_) print(plan_text(plan_of(graph), false));
@@ -54,7 +58,10 @@ class InspectCommand : public Command {
 
   Plan plan_of(Graph& graph) const {
     const Model model = unwrap(graph.to_model(flags_.model));
-    return unwrap(run_once(model, flags_.session, inputs_.read_or_make_up(model)).plan());
+    Plan plan;
+    inputs_.read_or_make_up(model,
+                            [&](const Feeds& fed) { plan = unwrap(run_once(model, flags_.session, fed).plan()); });
+    return plan;
   }
 
   InputArguments inputs_;

@@ -1,8 +1,10 @@
 // minirt run
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "command.h"
+#include "minirt/graph.hpp"
 #include "minirt/tensor_file.hpp"
 #include "support/inputs.h"
 #include "support/paths.h"
@@ -83,12 +85,12 @@ class RunCommand : public Command {
     inputs_.writes_image = has_extension(out_, ".png");
 
     set_progress("loading");
-    const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
+    const auto [model, all_inputs] = load();
     if (saves_one_output() && model.outputs().size() != 1) {
       fail(out_ + " takes one output, but there are " + std::to_string(model.outputs().size()) +
            "; save to an .npz file or a folder, or pick one with --output");
     }
-    const Feeds feeds = inputs_.read(model);
+    const Feeds feeds = inputs_.read(model, all_inputs);
     require_all_inputs(model, feeds);
 
     set_progress("running");
@@ -99,6 +101,22 @@ class RunCommand : public Command {
   }
 
  private:
+  /// The part of the model that is asked for, and the inputs of the whole.
+  std::pair<Model, std::vector<TensorInfo>> load() const {
+    if (flags_.model.outputs.empty()) {
+      const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
+      return {model, model.inputs()};
+    }
+    Graph graph = unwrap(Graph::load(inputs_.model_path, flags_.model));
+    const std::vector<GraphTensor> inputs = graph.inputs();
+    const std::set<std::string> wanted(flags_.model.outputs.begin(), flags_.model.outputs.end());
+    check(graph.set_outputs({wanted.begin(), wanted.end()}));
+    check(graph.set_inputs({}));
+    ModelOptions options = flags_.model;
+    options.input_shapes.clear();
+    return {unwrap(graph.to_model(options)), {inputs.begin(), inputs.end()}};
+  }
+
   bool saves_one_output() const { return has_extension(out_, ".npy") || has_extension(out_, ".png"); }
   bool saves_to_folder() const { return !out_.empty() && !saves_one_output() && !has_extension(out_, ".npz"); }
 

@@ -71,8 +71,9 @@ class VerifyCommand : public Command {
     const bool is_half = flags_.model.device != Device::Cpu && flags_.model.precision == Precision::Float16;
     if (tolerance_ < 0) tolerance_ = is_half ? kHalfPrecisionTolerance : kDefaultTolerance;
     const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
-    feeds_ = inputs_.read_or_make_up(model);
-    const Observation configured = observe(model, flags_.session, feeds_);
+    Observation configured;
+    feeds_ =
+        inputs_.read_or_make_up(model, [&](const Feeds& fed) { configured = observe(model, flags_.session, fed); });
     for (const TensorInfo& input : model.inputs()) input_names_.push_back(input.name);
     for (const NamedTensor& output : configured.tensors) output_names_.push_back(output.name);
 

@@ -29,23 +29,23 @@ std::string tensors_text(const std::vector<GraphTensor>& tensors) {
 /// An open dimension is its name, or null if it has none.
 Json shape_json(const TensorInfo& info) {
   if (!info.shape) return {};
-  std::vector<Json> dims(info.shape->begin(), info.shape->end());
+  Json dims = *info.shape;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if ((*info.shape)[axis] >= 0) continue;
     const bool named = axis < info.dimension_names.size() && !info.dimension_names[axis].empty();
     dims[axis] = named ? Json(info.dimension_names[axis]) : Json();
   }
-  return Json::array(dims);
+  return dims;
 }
 
 Json tensors_json(const std::vector<GraphTensor>& tensors) {
-  std::vector<Json> items;
+  Json items = Json::array();
   for (const TensorInfo& info : tensors) {
-    Json::Members members{{"name", info.name}, {"dtype", dtype_name(info.dtype)}, {"shape", shape_json(info)}};
-    if (info.has_default) members.emplace_back("has_default", true);
-    items.push_back(Json::object(members));
+    Json item{{"name", info.name}, {"dtype", dtype_name(info.dtype)}, {"shape", shape_json(info)}};
+    if (info.has_default) item["has_default"] = true;
+    items.push_back(std::move(item));
   }
-  return Json::array(items);
+  return items;
 }
 
 /// The commonest first.
@@ -73,16 +73,16 @@ std::string graph_text(const Graph& graph) {
          counted(summary.nodes, "node") + ":\n" + operators_text(summary);
 }
 
-Json::Members graph_json(const Graph& graph) {
+Json graph_json(const Graph& graph) {
   const GraphSummary summary(graph);
-  Json::Members opsets;
-  for (const OpsetInfo& opset : graph.opsets()) opsets.emplace_back(domain_name(opset), opset.version);
-  return {{"opsets", Json::object(opsets)},
+  Json opsets = Json::object();
+  for (const OpsetInfo& opset : graph.opsets()) opsets[domain_name(opset)] = opset.version;
+  return {{"opsets", opsets},
           {"inputs", tensors_json(graph.inputs())},
           {"outputs", tensors_json(graph.outputs())},
           {"nodes", summary.nodes},
-          {"operators", Json::object({summary.operators.begin(), summary.operators.end()})},
-          {"unsupported", Json::array({summary.unsupported.begin(), summary.unsupported.end()})},
+          {"operators", summary.operators},
+          {"unsupported", summary.unsupported},
           {"weight_bytes", summary.weight_bytes}};
 }
 

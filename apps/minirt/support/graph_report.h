@@ -9,6 +9,6 @@
 namespace minirt::cli {
 
 std::string graph_text(const Graph& graph);
-Json::Members graph_json(const Graph& graph);
+Json graph_json(const Graph& graph);
 
 }  // namespace minirt::cli

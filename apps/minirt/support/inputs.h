@@ -7,12 +7,10 @@
 #include "images/image_flags.h"
 #include "minirt/model.hpp"
 #include "minirt/session.hpp"
+#include "support/made_up.h"
 #include "support/options.h"
 
 namespace minirt::cli {
-
-/// One tensor for each of Model::inputs(). One that is not fed is a default-constructed Tensor.
-using Feeds = std::vector<Tensor>;
 
 /// The arguments `MODEL [FILE | NAME=FILE]...`, and how pictures among them are read.
 struct InputArguments {
@@ -22,9 +20,11 @@ struct InputArguments {
   /// A tensor that bears an input's name goes to that input, and the rest fill the other inputs in order, skipping
   /// those with a default.
   Feeds read(const Model& model) const;
-  /// The same, with the inputs that are not given made up, the same every time. An open dimension becomes 1, with a
-  /// note on stderr.
-  Feeds read_or_make_up(const Model& model) const;
+  /// The same for a part of a model whose inputs were `whole`. Tensors for the others are accepted and left aside; but
+  /// if there are no more nameless ones than the part needs, they are all its own.
+  Feeds read(const Model& part, const std::vector<TensorInfo>& whole) const;
+  /// See attempt_with_made_up().
+  Feeds read_or_make_up(const Model& model, const Attempt& attempt) const;
 
   std::string model_path;
   std::vector<std::string> files;

@@ -1,43 +1,17 @@
-// Writes JSON.
+// JSON for scripts to read.
 #pragma once
 
-#include <concepts>
+#include <nlohmann/json.hpp>
 #include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 namespace minirt::cli {
 
-/// Json::object({{"runs", 3}, {"shape", Json::array({1, 3})}}).text()
-class Json {
- public:
-  using Members = std::vector<std::pair<std::string, Json>>;
+using Json = nlohmann::ordered_json;
 
-  /// null
-  Json() = default;
-  Json(bool value) : text_(value ? "true" : "false") {}
-  template <std::integral T>
-  Json(T value) : text_(std::to_string(value)) {}
-  /// One that is not finite becomes null.
-  Json(double value);
-  /// Bytes that are not UTF-8 become U+FFFD.
-  Json(std::string_view value);
-  Json(const std::string& value) : Json(std::string_view(value)) {}
-  Json(const char* value) : Json(std::string_view(value)) {}
-
-  /// With this many decimals however large it is, where the constructor keeps nine digits. It must be finite.
-  static Json fixed(double value, int decimals);
-  static Json array(const std::vector<Json>& items);
-  static Json object(const Members& members);
-
-  /// On one line.
-  const std::string& text() const { return text_; }
-
- private:
-  static Json enclosing(char open, const std::vector<std::string>& parts, char close);
-
-  std::string text_ = "null";
-};
+/// One line of ASCII, so that no name can act on a terminal. Bytes that are not UTF-8 become U+FFFD, and a number that
+/// is not finite becomes null.
+inline std::string json_line(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
 
 }  // namespace minirt::cli

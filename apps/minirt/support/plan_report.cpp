@@ -79,26 +79,24 @@ std::string plan_text(const Plan& plan, bool timed) {
 }
 
 Json step_json(const PlanStep& step, bool timed) {
-  Json::Members members{{"node", step.node},
-                        {"operation", step.operation},
-                        {"kernel", step.kernel},
-                        {"device", device_name(step.device)},
-                        {"output_shape", Json::array({step.output_shape.begin(), step.output_shape.end()})},
-                        {"flops", step.flops}};
+  Json json{{"node", step.node},
+            {"operation", step.operation},
+            {"kernel", step.kernel},
+            {"device", device_name(step.device)},
+            {"output_shape", step.output_shape},
+            {"flops", step.flops}};
   if (timed) {
-    members.emplace_back("ms", step.milliseconds);
-    members.emplace_back("gflops", gflops(step.flops, step.milliseconds));
+    json["ms"] = step.milliseconds;
+    json["gflops"] = gflops(step.flops, step.milliseconds);
   }
-  return Json::object(members);
+  return json;
 }
 
 Json plan_json(const Plan& plan, bool timed) {
-  std::vector<Json> steps;
-  steps.reserve(plan.steps.size());
+  Json steps = Json::array();
   for (const PlanStep& step : plan.steps) steps.push_back(step_json(step, timed));
-  return Json::object({{"arena_bytes", plan.arena_bytes},
-                       {"device_arena_bytes", plan.device_arena_bytes},
-                       {"steps", Json::array(steps)}});
+  return {
+      {"arena_bytes", plan.arena_bytes}, {"device_arena_bytes", plan.device_arena_bytes}, {"steps", std::move(steps)}};
 }
 
 }  // namespace minirt::cli

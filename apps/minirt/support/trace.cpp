@@ -1,6 +1,8 @@
 // The format counts in microseconds, and nests the slices of one track by their times.
 #include "support/trace.h"
 
+#include <cmath>
+
 #include "support/json.h"
 #include "support/plan_report.h"
 
@@ -8,25 +10,25 @@ namespace minirt::cli {
 namespace {
 
 /// To the nanosecond. Any coarser rounding makes neighbours overlap, and Perfetto drops such slices.
-Json microseconds(double milliseconds) { return Json::fixed(1000 * milliseconds, 3); }
+double microseconds(double milliseconds) { return std::round(1e6 * milliseconds) / 1e3; }
 
 Json slice(const std::string& name, const char* category, double start_milliseconds, double milliseconds,
            const Json& details) {
-  return Json::object({{"name", name},
-                       {"cat", category},
-                       {"ph", "X"},
-                       {"ts", microseconds(start_milliseconds)},
-                       {"dur", microseconds(milliseconds)},
-                       {"pid", 1},
-                       {"tid", 1},
-                       {"args", details}});
+  return {{"name", name},
+          {"cat", category},
+          {"ph", "X"},
+          {"ts", microseconds(start_milliseconds)},
+          {"dur", microseconds(milliseconds)},
+          {"pid", 1},
+          {"tid", 1},
+          {"args", details}};
 }
 
 }  // namespace
 
 std::string trace_text(const std::string& title, const std::vector<ProfiledRun>& runs) {
-  std::vector<Json> events{
-      Json::object({{"name", "process_name"}, {"ph", "M"}, {"pid", 1}, {"args", Json::object({{"name", title}})}})};
+  Json events = Json::array();
+  events.push_back({{"name", "process_name"}, {"ph", "M"}, {"pid", 1}, {"args", Json::object({{"name", title}})}});
   for (const ProfiledRun& run : runs) {
     const Json memory = Json::object({{"arena_bytes", run.plan.arena_bytes}});
     events.push_back(slice("run", "run", run.start_milliseconds, run.milliseconds, memory));
@@ -35,7 +37,7 @@ std::string trace_text(const std::string& title, const std::vector<ProfiledRun>&
                              step.milliseconds, step_json(step, true)));
     }
   }
-  return Json::object({{"traceEvents", Json::array(events)}, {"displayTimeUnit", "ms"}}).text() + "\n";
+  return json_line({{"traceEvents", std::move(events)}, {"displayTimeUnit", "ms"}});
 }
 
 }  // namespace minirt::cli
