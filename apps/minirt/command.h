@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "support/failure.h"
-#include "support/options.h"
+#include "arguments/options.h"
+#include "terminal/failure.h"
 
 namespace minirt::cli {
 

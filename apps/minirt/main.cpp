@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "arguments/parser.h"
 #include "command.h"
 #include "minirt/library.hpp"
-#include "support/parser.h"
-#include "support/progress.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "terminal/progress.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

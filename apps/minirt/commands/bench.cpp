@@ -4,16 +4,16 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "arguments/runtime_flags.h"
 #include "command.h"
-#include "support/inputs.h"
-#include "support/json.h"
-#include "support/paths.h"
-#include "support/plan_report.h"
-#include "support/progress.h"
-#include "support/runtime_flags.h"
-#include "support/table.h"
-#include "support/text.h"
-#include "support/trace.h"
+#include "files/paths.h"
+#include "inputs/inputs.h"
+#include "reports/json.h"
+#include "reports/plan_report.h"
+#include "reports/trace.h"
+#include "terminal/progress.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

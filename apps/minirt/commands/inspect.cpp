@@ -1,10 +1,10 @@
 // minirt inspect
+#include "arguments/runtime_flags.h"
 #include "command.h"
-#include "support/graph_report.h"
-#include "support/inputs.h"
-#include "support/plan_report.h"
-#include "support/runtime_flags.h"
-#include "support/text.h"
+#include "inputs/inputs.h"
+#include "reports/graph_report.h"
+#include "reports/plan_report.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

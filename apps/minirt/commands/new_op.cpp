@@ -1,13 +1,13 @@
 // minirt new-op
 #include <utility>
 
+#include "arguments/runtime_flags.h"
 #include "command.h"
+#include "files/paths.h"
 #include "scaffold/missing_operator.h"
 #include "scaffold/source_text.h"
-#include "support/paths.h"
-#include "support/runtime_flags.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -3,11 +3,11 @@
 #include <set>
 
 #include "command.h"
+#include "graphs/nodes.h"
 #include "minirt/library.hpp"
-#include "support/failure.h"
-#include "support/nodes.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
+#include "arguments/edit_words.h"
+#include "arguments/runtime_flags.h"
 #include "command.h"
-#include "support/edit_words.h"
-#include "support/graph_summary.h"
-#include "support/runtime_flags.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "graphs/graph_summary.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -3,16 +3,16 @@
 #include <limits>
 #include <set>
 
+#include "arguments/runtime_flags.h"
 #include "command.h"
+#include "files/paths.h"
+#include "inputs/inputs.h"
 #include "minirt/graph.hpp"
 #include "minirt/tensor_file.hpp"
-#include "support/inputs.h"
-#include "support/paths.h"
-#include "support/progress.h"
-#include "support/ranking.h"
-#include "support/runtime_flags.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "reports/ranking.h"
+#include "tensors/tensors.h"
+#include "terminal/progress.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

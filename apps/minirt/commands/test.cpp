@@ -5,14 +5,14 @@
 #include <optional>
 #include <set>
 
+#include "arguments/runtime_flags.h"
 #include "command.h"
+#include "files/paths.h"
+#include "inputs/inputs.h"
 #include "minirt/tensor_file.hpp"
-#include "support/inputs.h"
-#include "support/paths.h"
-#include "support/progress.h"
-#include "support/runtime_flags.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/tensors.h"
+#include "terminal/progress.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

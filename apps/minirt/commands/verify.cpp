@@ -4,12 +4,12 @@
 #include <functional>
 #include <optional>
 
+#include "arguments/runtime_flags.h"
 #include "command.h"
+#include "graphs/probe.h"
 #include "minirt/library.hpp"
-#include "support/probe.h"
-#include "support/runtime_flags.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/tensors.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

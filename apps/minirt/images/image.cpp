@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

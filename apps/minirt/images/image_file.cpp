@@ -11,10 +11,10 @@
 #include <string_view>
 #include <utility>
 
+#include "files/paths.h"
 #include "images/exif.h"
-#include "support/failure.h"
-#include "support/paths.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "images/image_file.h"
 #include "images/image_layout.h"
-#include "support/failure.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/tensors.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "arguments/options.h"
 #include "minirt/model.hpp"
-#include "support/options.h"
 
 namespace minirt::cli {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "graphs/nodes.h"
 #include "scaffold/source_text.h"
-#include "support/failure.h"
-#include "support/nodes.h"
+#include "terminal/failure.h"
 
 namespace minirt::cli {
 namespace {

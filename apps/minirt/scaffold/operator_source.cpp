@@ -5,8 +5,8 @@
 
 #include "scaffold/missing_operator.h"
 #include "scaffold/source_text.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/tensors.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

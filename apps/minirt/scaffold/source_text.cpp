@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "support/text.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

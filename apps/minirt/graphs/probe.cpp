@@ -1,10 +1,10 @@
-#include "support/probe.h"
+#include "graphs/probe.h"
 
 #include <algorithm>
 #include <set>
 
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

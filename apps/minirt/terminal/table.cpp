@@ -1,9 +1,9 @@
 // Pads cells to the width of their column.
-#include "support/table.h"
+#include "terminal/table.h"
 
 #include <algorithm>
 
-#include "support/text.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

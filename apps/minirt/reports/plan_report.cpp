@@ -1,13 +1,13 @@
 // A plan as a table, and as JSON.
-#include "support/plan_report.h"
+#include "reports/plan_report.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "support/runtime_flags.h"
-#include "support/table.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "arguments/runtime_flags.h"
+#include "tensors/tensors.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -1,13 +1,13 @@
 // What has one sensible reading is mended. Axes are never reordered, since a wrong guess would go unnoticed.
-#include "support/adaptation.h"
+#include "tensors/adaptation.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 
-#include "support/failure.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/tensors.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -1,5 +1,5 @@
 // Walks and names nodes.
-#include "support/nodes.h"
+#include "graphs/nodes.h"
 
 namespace minirt::cli {
 

@@ -1,4 +1,4 @@
-#include "support/made_up.h"
+#include "inputs/made_up.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -6,9 +6,9 @@
 #include <set>
 #include <string>
 
-#include "support/failure.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/tensors.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

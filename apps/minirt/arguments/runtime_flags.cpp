@@ -1,11 +1,11 @@
 // From flags to ModelOptions and SessionOptions.
-#include "support/runtime_flags.h"
+#include "arguments/runtime_flags.h"
 
 #include <algorithm>
 
 #include "minirt/library.hpp"
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {
@@ -14,13 +14,13 @@ constexpr int kMostThreads = 1024;
 constexpr int kMostDevices = 1024;
 
 void take_device(const std::string& given, ModelOptions& model) {
-  const auto index = given.starts_with("cuda:") ? parse_integer(given.substr(5)) : std::nullopt;
-  const bool names_a_gpu = index && *index >= 0 && *index < kMostDevices;
+  const std::int64_t index = given.starts_with("cuda:") ? parse_integer(given.substr(5)).value_or(-1) : -1;
+  const bool names_a_gpu = index >= 0 && index < kMostDevices;
   if (given != "cpu" && given != "cuda" && !names_a_gpu) {
     fail_usage("--device takes cpu, cuda or cuda:N, not " + in_quotes(given));
   }
   model.device = given == "cpu" ? Device::Cpu : Device::Cuda;
-  model.device_index = static_cast<int>(index.value_or(0));
+  model.device_index = names_a_gpu ? static_cast<int>(index) : 0;
 }
 
 void take_precision(const std::string& given, ModelOptions& model) {

@@ -1,5 +1,5 @@
 // Escaping, formatting and parsing.
-#include "support/text.h"
+#include "terminal/text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,7 +7,7 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "support/progress.h"
+#include "terminal/progress.h"
 
 namespace minirt::cli {
 namespace {

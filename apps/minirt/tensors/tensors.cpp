@@ -1,5 +1,5 @@
 // Elements are read and written one at a time, through the widest type.
-#include "support/tensors.h"
+#include "tensors/tensors.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include <limits>
 #include <type_traits>
 
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -1,10 +1,10 @@
 // The format counts in microseconds, and nests the slices of one track by their times.
-#include "support/trace.h"
+#include "reports/trace.h"
 
 #include <cmath>
 
-#include "support/json.h"
-#include "support/plan_report.h"
+#include "reports/json.h"
+#include "reports/plan_report.h"
 
 namespace minirt::cli {
 namespace {

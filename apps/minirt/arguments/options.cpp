@@ -1,11 +1,11 @@
 // The kinds of option, each as a check and an assignment.
-#include "support/options.h"
+#include "arguments/options.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 

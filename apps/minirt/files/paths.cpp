@@ -1,5 +1,5 @@
 // The one file that uses <filesystem>.
-#include "support/paths.h"
+#include "files/paths.h"
 
 #include <algorithm>
 #include <array>
@@ -11,8 +11,8 @@
 
 #include "platform/failure.h"
 #include "platform/files.h"
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

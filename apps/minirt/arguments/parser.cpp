@@ -1,12 +1,12 @@
 // The one file that uses CLI11.
-#include "support/parser.h"
+#include "arguments/parser.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "support/failure.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

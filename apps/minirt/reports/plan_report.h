@@ -4,7 +4,7 @@
 #include <string>
 
 #include "minirt/session.hpp"
-#include "support/json.h"
+#include "reports/json.h"
 
 namespace minirt::cli {
 

@@ -1,13 +1,13 @@
-#include "support/edit_words.h"
+#include "arguments/edit_words.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
 
+#include "files/paths.h"
 #include "minirt/tensor_file.hpp"
-#include "support/failure.h"
-#include "support/paths.h"
-#include "support/text.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

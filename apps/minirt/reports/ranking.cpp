@@ -1,16 +1,16 @@
 // Sorts the scores, and turns logits into probabilities.
-#include "support/ranking.h"
+#include "reports/ranking.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <tuple>
 
-#include "support/failure.h"
-#include "support/paths.h"
-#include "support/table.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "files/paths.h"
+#include "tensors/tensors.h"
+#include "terminal/failure.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

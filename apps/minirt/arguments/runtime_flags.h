@@ -1,9 +1,9 @@
 // The options of every command that loads a model to run it.
 #pragma once
 
+#include "arguments/options.h"
 #include "minirt/model.hpp"
 #include "minirt/session.hpp"
-#include "support/options.h"
 
 namespace minirt::cli {
 

@@ -1,17 +1,17 @@
 // Which tensor goes to which input.
-#include "support/inputs.h"
+#include "inputs/inputs.h"
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
+#include "files/paths.h"
 #include "images/image_file.h"
 #include "minirt/tensor_file.hpp"
-#include "support/adaptation.h"
-#include "support/failure.h"
-#include "support/paths.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "tensors/adaptation.h"
+#include "tensors/tensors.h"
+#include "terminal/failure.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -1,7 +1,7 @@
 // Counts a graph's operators and weights.
-#include "support/graph_summary.h"
+#include "graphs/graph_summary.h"
 
-#include "support/nodes.h"
+#include "graphs/nodes.h"
 
 namespace minirt::cli {
 

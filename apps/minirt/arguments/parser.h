@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/options.h"
+#include "arguments/options.h"
 
 namespace minirt::cli {
 

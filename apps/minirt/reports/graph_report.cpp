@@ -1,13 +1,13 @@
 // A graph's summary as text, and as JSON.
-#include "support/graph_report.h"
+#include "reports/graph_report.h"
 
 #include <algorithm>
 #include <tuple>
 
-#include "support/graph_summary.h"
-#include "support/table.h"
-#include "support/tensors.h"
-#include "support/text.h"
+#include "graphs/graph_summary.h"
+#include "tensors/tensors.h"
+#include "terminal/table.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

@@ -1,5 +1,5 @@
 // A thread draws the line, so that the seconds go on counting during one long call into the library.
-#include "support/progress.h"
+#include "terminal/progress.h"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "support/text.h"
+#include "terminal/text.h"
 
 namespace minirt::cli {
 namespace {

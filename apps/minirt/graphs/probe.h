@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "inputs/inputs.h"
 #include "minirt/graph.hpp"
 #include "minirt/session.hpp"
-#include "support/inputs.h"
 
 namespace minirt::cli {
 

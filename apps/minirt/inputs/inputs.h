@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "arguments/options.h"
 #include "images/image_flags.h"
+#include "inputs/made_up.h"
 #include "minirt/model.hpp"
 #include "minirt/session.hpp"
-#include "support/made_up.h"
-#include "support/options.h"
 
 namespace minirt::cli {
 
