@@ -21,8 +21,8 @@ std::variant<ir::Tensor, double> converted(const ir::Tensor& constant, DType dty
   if (constant.dtype() == dtype) return constant;
   const std::vector<double> numbers = constant.to_doubles();
   const bool stays_whole = !ir::kFloats.contains(constant.dtype()) && !ir::kFloats.contains(dtype);
-  const ir::Tensor result = stays_whole ? ir::Tensor::from_integers(dtype, constant.shape(), constant.to_integers())
-                                        : ir::Tensor::from_doubles(dtype, constant.shape(), numbers);
+  ir::Tensor result = stays_whole ? ir::Tensor::from_integers(dtype, constant.shape(), constant.to_integers())
+                                  : ir::Tensor::from_doubles(dtype, constant.shape(), numbers);
   const std::vector<double> held = result.to_doubles();
   for (std::size_t i = 0; i < held.size(); ++i) {
     if (ir::kFloats.contains(dtype) ? std::isfinite(numbers[i]) != std::isfinite(held[i]) : held[i] != numbers[i]) {

@@ -122,7 +122,7 @@ bool was_single_sample(const Carrier& data) { return data.any.batch->from == 1 &
 void mend_slice(const Carrier& data, std::vector<Patch>& patches) {
   const Comparison& slice = data.any;
   const int position = slice_position(data);
-  const bool is_computed = slice.node.opset >= 10 && !(slice.is_hard_coded(1) && slice.is_hard_coded(2));
+  const bool is_computed = slice.node.opset >= 10 && (!slice.is_hard_coded(1) || !slice.is_hard_coded(2));
   const bool took_all = data.keeps_size(slice.before);
   const bool end_follows = slice.before.integers(2) != slice.after.integers(2);
   if (position < 0 || !slice.batch->is_certain || (is_computed && (end_follows || !took_all))) return;

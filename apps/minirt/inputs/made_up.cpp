@@ -64,7 +64,8 @@ Role role_of(const TensorInfo& input, std::size_t axis) {
   if (is_named_length || shape.size() < 3) return Role::Length;
   const auto is_channel_count = [](std::int64_t dim) { return dim == 1 || dim == 3 || dim == 4; };
   if (shape.size() == 3) return shape[0] == 3 || (shape[2] == 3 && shape[0] < 0) ? Role::Side : Role::Length;
-  if (axis == 1 && !(is_channel_count(shape.back()) && shape[2] < 0)) return Role::Channels;
+  const bool has_channels_last = is_channel_count(shape.back()) && shape[2] < 0;
+  if (axis == 1 && !has_channels_last) return Role::Channels;
   return shape.size() == 4 ? Role::Side : Role::Volume;
 }
 
