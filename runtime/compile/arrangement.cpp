@@ -137,6 +137,7 @@ class Arrangement {
     const bool varies = node_.varies && (kind == Buffer::Kind::Known || !storage_shape(type).empty());
     const ViewId view = node_.written[output] = flow_.add_array(buffer, storage_shape(type), layout.order, varies);
     flow_.view(view).demands.push_back(layout);
+    // It is laid out so by every bind, and needs a check only if it moves.
     return {.view = view, .demand = layout};
   }
 
@@ -152,7 +153,7 @@ class Arrangement {
       // Masks and epsilons often lie outside the range of float16.
       form.dtype = DType::Float32;
     }
-    Port port{.demand = form.layout};
+    Port port{.has_demand = form.layout.gaps != Gaps::Anywhere, .demand = form.layout};
     if (is_packed && flow_.is_constant(node_.homes[input])) {
       // pack() converts the type, and keeps only the result.
       port.packed_as = std::exchange(form.dtype, flow_.buffer_of(node_.homes[input]).dtype);
@@ -233,13 +234,15 @@ bool arrange_again(Dataflow& flow, Application& node) {
   for (std::size_t output = 0; output < node.outputs.size(); ++output) {
     const std::optional<ValueType>& type = node.outputs[output];
     if (!type) continue;
-    flow.value(node.results[output]).type.shape = type->shape;
     const Wish& wish = wishes.outputs[output];
+    flow.value(node.results[output]).type.shape = type->shape;
+    if (!type->shape || is_open(*type)) continue;
+    const Shape& shape = *type->shape;
     if (wish.route == Wish::Route::View) {
-      flow.set_view(node.written[output], flow.view(node.homes[wish.source]).offset + wish.offset, storage_shape(*type),
+      flow.set_view(node.written[output], flow.view(node.homes[wish.source]).offset + wish.offset, shape,
                     wish.layout.order);
-    } else if (wish.route == Wish::Route::Kernel && !is_open(*type)) {
-      flow.set_array(node.written[output], storage_shape(*type), wished_layout(wish, *type).order);
+    } else if (wish.route == Wish::Route::Kernel) {
+      flow.set_array(node.written[output], shape, wish.has_layout ? wish.layout.order : axis_range(0, shape.rank()));
     }
   }
   return true;

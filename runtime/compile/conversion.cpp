@@ -51,6 +51,7 @@ ViewId transfer(Dataflow& flow, ViewId source, StoredForm compact, const NodeLab
   step->kind = compact.on_device ? Step::Kind::Upload : Step::Kind::Download;
   step->operation = compact.on_device ? "Upload" : "Download";
   step->on_device = false;
+  step->inputs[0].has_demand = true;
   step->inputs[0].demand = step->outputs[0].demand = compact.layout;
   add_step(flow, std::move(step));
   return target;

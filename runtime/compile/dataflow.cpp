@@ -65,7 +65,10 @@ ViewId Dataflow::add_array(BufferId buffer_id, const Shape& shape, const AxisOrd
 Term Dataflow::add_value(const ValueType& type, ViewId home) {
   values_.push_back(std::make_unique<PlannedValue>());
   values_.back()->type = type;
-  if (home != kNoView) values_.back()->forms.push_back(home);
+  if (home != kNoView) {
+    values_.back()->forms.push_back(home);
+    values_.back()->varies = view(home).varies;
+  }
   return {static_cast<int>(values_.size()) - 1};
 }
 

@@ -99,6 +99,8 @@ struct Lineage {
 struct PlannedValue {
   /// As the model sees it.
   ValueType type;
+  /// Whether a bind can change its shape, or its contents if those are known.
+  bool varies = false;
   /// The first is what its producer wrote, and the rest are conversions of that.
   std::vector<ViewId> forms;
   std::string_view name;
@@ -134,6 +136,7 @@ class Dataflow {
   Environment& environment() const { return environment_; }
   /// The bytes up to which a result is computed before the run, if it can be.
   std::size_t fold_limit() const { return fold_limit_; }
+  std::size_t memory_limit() const { return memory_limit_; }
 
   Buffer& buffer(BufferId id) { return *buffers_[id]; }
   int buffer_count() const { return static_cast<int>(buffers_.size()); }
@@ -201,6 +204,7 @@ class Dataflow {
  private:
   Environment& environment_;
   std::size_t fold_limit_;
+  std::size_t memory_limit_ = ir::memory_limit();
   bool is_binding_ = false;
   Tape tape_;
   std::vector<std::byte*> addresses_;

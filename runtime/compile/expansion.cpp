@@ -60,7 +60,7 @@ class Expander final : public NodeContext<Expansion> {
 
   const ValueType& type_of(Term term) const override {
     const PlannedValue& value = value_of(term);
-    if (node().varies && flow().view(value.forms.front()).varies) has_seen_variable_ = true;
+    if (value.varies) has_seen_variable_ = true;
     return value.type;
   }
   DType dtype_of(Term term) const override { return value_of(term).type.dtype; }

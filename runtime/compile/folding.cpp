@@ -106,7 +106,7 @@ std::unique_ptr<Step> copy_step(Dataflow& flow, ViewId from, ViewId to, const No
   step->label = label;
   step->operation = "Copy";
   step->inputs = {{from}};
-  step->outputs = {{to}};
+  step->outputs = {{.view = to, .demand = Layout::any(0)}};
   return step;
 }
 

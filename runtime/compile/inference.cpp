@@ -1,5 +1,8 @@
 #include "compile/inference.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "compile/node_context.h"
 
 namespace minirt::runtime {
@@ -48,15 +51,20 @@ class Inference final : public NodeContext<InferContext> {
 
   void set_shape(int output, const Shape& shape) override {
     if (!has_output(output)) return;
+    std::optional<Shape>& held = node().outputs[output]->shape;
+    if (held == shape) return;
     for (const int64_t dim : shape) require(dim >= kUnknown, "output ", output, " would have the shape ", shape);
     const int64_t count = ir::element_count(shape);
-    std::optional<Shape>& held = node().outputs[output]->shape;
     if (flow().is_binding()) {
-      // An entry that fails is replayed later, and must then still have the selected outline to compare with.
-      const bool is_alike = held && held->rank() == shape.rank() && held->contains(0) == (count == 0) &&
-                            ir::is_concrete(*held) == ir::is_concrete(shape);
-      keeps_outlines_ = keeps_outlines_ && is_alike;
-      if (!is_alike) return;
+      // An entry that fails is replayed later, and must then still have the selected outline to compare with. An absurd
+      // size is left for a new selection to refuse.
+      const bool is_alike = held && std::ranges::equal(*held, shape, [](int64_t was, int64_t is) {
+                              return was == is || (was > 0 && is > 0);
+                            });
+      const bool is_possible =
+          std::cmp_less_equal(count * ir::element_size(node().outputs[output]->dtype), flow().memory_limit());
+      keeps_outlines_ = keeps_outlines_ && is_alike && is_possible;
+      if (!is_alike || !is_possible) return;
     }
     held = shape;
   }

@@ -9,7 +9,7 @@ namespace minirt::runtime {
 /// needed, but which are not known.
 InputSet infer(Dataflow& flow, Application& node);
 
-/// Brings the output shapes up to date. False if one changes its rank, or becomes or stops being empty or open.
+/// Brings the output shapes up to date. False if one changes its rank, or which of its sizes are 0 or open.
 bool infer_again(Dataflow& flow, Application& node);
 
 }  // namespace minirt::runtime

@@ -35,7 +35,7 @@ void give_empty_results(Dataflow& flow, Application& node) {
     const std::optional<ValueType>& type = node.outputs[output];
     if (!type) continue;
     node.results[output] = flow.add_constant(Tensor(type->dtype, *type->shape));
-    flow.view(flow.home(node.results[output])).varies = node.varies;
+    flow.view(flow.home(node.results[output])).varies = flow.value(node.results[output]).varies = node.varies;
   }
 }
 
@@ -50,7 +50,6 @@ void update_empty_results(Dataflow& flow, const Application& node) {
 
 bool bind_node(Dataflow& flow, Application& node) {
   if (!infer_again(flow, node)) return false;
-  check_outputs(node);
   flow.tape().mark(node.followers);
   if (node.route == Application::Route::Empty) {
     update_empty_results(flow, node);

@@ -207,9 +207,9 @@ void keep_constants(Dataflow& flow, const Step& step, const std::vector<PackedSo
 
 bool admit_demands(Dataflow& flow, const std::vector<Port>& ports) {
   for (const Port& port : ports) {
-    if (port.view == kNoView) continue;
+    if (!port.has_demand) continue;
     const View& view = flow.view(port.view);
-    if (view.varies && !port.demand.admits(view.shape, view.strides)) return false;
+    if (!port.demand.admits(view.shape, view.strides)) return false;
   }
   return true;
 }
@@ -240,11 +240,14 @@ bool varies(Dataflow& flow, const Step& step) {
          std::ranges::any_of(step.outputs, port_varies);
 }
 
-void record_preparation(Dataflow& flow, const Step& step, Tape::Entry entry) {
+void record_preparation(Dataflow& flow, Step& step, Tape::Entry entry) {
   const EntryId added = flow.tape().add(std::move(entry));
   if (step.node != nullptr) step.node->followers.push_back(added);
-  for (const auto* ports : {&step.inputs, &step.outputs}) {
-    for (const Port& port : *ports) flow.watch(port.view, added);
+  for (auto* ports : {&step.inputs, &step.outputs}) {
+    for (Port& port : *ports) {
+      flow.watch(port.view, added);
+      port.has_demand = port.has_demand && flow.view(port.view).varies;
+    }
   }
 }
 

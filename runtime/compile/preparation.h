@@ -24,6 +24,6 @@ bool prepare_again(Dataflow& flow, Step& step);
 bool varies(Dataflow& flow, const Step& step);
 
 /// Has `entry` replayed whenever it does.
-void record_preparation(Dataflow& flow, const Step& step, Tape::Entry entry);
+void record_preparation(Dataflow& flow, Step& step, Tape::Entry entry);
 
 }  // namespace minirt::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <ranges>
+#include <utility>
 
 #include "ir/graph.h"
 #include "ops/nn/fused_requant.h"
@@ -17,11 +18,6 @@ NodeLabel label_of(const ir::Node& node) {
           .operation = lowered ? node.attributes.get_string(kOperationAttribute, node.op_type) : node.op_type,
           .feeds_requant = has_fused_requant(node),
           .gives_output = std::ranges::any_of(node.outputs(), is_output)};
-}
-
-NodeLabel origin_of(const ir::Value& value) {
-  if (value.producer() != nullptr) return label_of(*value.producer());
-  return {value.name, value.is_graph_input() ? "input" : "initializer"};
 }
 
 bool is_requant(const Instruction& instruction) {
@@ -68,6 +64,13 @@ class ProgramCompiler::Unit {
 
  private:
   int position() const { return static_cast<int>(program_.code.size()); }
+
+  /// The outputs of a node come one after the other, and its label takes a look at them all.
+  NodeLabel origin_of(const ir::Value& value) {
+    if (value.producer() == nullptr) return {value.name, value.is_graph_input() ? "input" : "initializer"};
+    if (std::exchange(labelled_, value.producer()) != value.producer()) label_ = label_of(*labelled_);
+    return label_;
+  }
 
   SlotId define(const ir::Value* value) {
     if (value == nullptr) return kNoSlot;
@@ -155,6 +158,8 @@ class ProgramCompiler::Unit {
   ProgramCompiler& compiler_;
   Program program_;
   std::unordered_map<const ir::Value*, SlotId> slots_;
+  const ir::Node* labelled_ = nullptr;
+  NodeLabel label_;
 };
 
 Program ProgramCompiler::compile(const ir::Graph& graph, const std::vector<ir::Value*>& captures) {

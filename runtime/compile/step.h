@@ -15,8 +15,9 @@ struct Port {
   ViewId view = kNoView;
   /// For a constant that is read only through pack(): the type that it is converted to on the way there.
   DType packed_as = DType::Undefined;
-  /// What the view must go on admitting.
-  Layout demand{.gaps = Gaps::Anywhere};
+  /// What each bind must check that the view admits.
+  bool has_demand = false;
+  Layout demand;
 };
 
 struct EmittedKernel {

@@ -73,6 +73,7 @@ void Stage::keep_needed_steps() {
   for (std::unique_ptr<Step>& step : std::views::reverse(flow().steps())) {
     bool is_needed = false;
     for (Port& port : step->outputs) {
+      port.has_demand = port.view != flow().latest(port.view);
       port.view = flow().latest(port.view);
       is_needed = is_needed || (port.view != kNoView && needed[flow().view(port.view).buffer]);
     }
