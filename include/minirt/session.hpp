@@ -18,7 +18,6 @@ namespace minirt {
 /// Session::create() copies them.
 struct SessionOptions {
   /// Threads that share a run, the caller's included. 0 means one for each fast core, within the CPU quota.
-  /// A container's CPU quota is not counted.
   int threads = 0;
 
   /// The caller's memory for intermediate tensors, aligned to Allocator::kAlignment. Plan::arena_bytes says how

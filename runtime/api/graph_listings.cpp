@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/graph_state.h"
+#include "api/load/interface.h"
 #include "edit/references.h"
 #include "edit/types.h"
 #include "ops/plugin/plugin_info.h"
@@ -15,6 +16,7 @@ GraphTensor describe_tensor(const ir::Value* value) {
   ir::Declaration known = edit::known_type(*value);
   tensor.name = value->name;
   tensor.dtype = known.type.dtype;
+  runtime::describe_kind(known.type.kind, tensor);
   if (known.type.shape) tensor.shape.emplace(known.type.shape->begin(), known.type.shape->end());
   tensor.dimension_names = std::move(known.dimension_names);
   tensor.dimension_names.resize(tensor.shape ? tensor.shape->size() : 0);

@@ -9,6 +9,10 @@ foreach(program embed embed_c)
   set_tests_properties(embedding/${program} PROPERTIES PASS_REGULAR_EXPRESSION "^direction: 0\\.9246[0-9]* 2\\.55")
 endforeach()
 
+set(smoothed "1 3 6 10 9 7 4 2")
+add_test(NAME embedding/stream COMMAND stream ${PROJECT_SOURCE_DIR}/apps/examples/stream/model.onnx)
+set_tests_properties(embedding/stream PROPERTIES PASS_REGULAR_EXPRESSION "^in 1: ${smoothed}\nin 4: ${smoothed}\n$")
+
 # Each public header compiles on its own in the oldest language that it promises.
 minirt_find_sources(headers RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 set(strict -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR}/include)

@@ -41,6 +41,11 @@ void take_memory_limit(const std::string& given, ModelOptions& model) {
   }
 }
 
+void take_carry(const std::string& given, SessionRecipe& session) {
+  if (given.find('=') == std::string::npos) fail_usage("--carry takes OUTPUT=INPUT, not " + in_quotes(given));
+  session.carries.push_back(given);
+}
+
 NamedShape parse_shape(const std::string& given) {
   const auto refuse = [&] {
     fail_usage("--shape takes a name and sizes, as in image=1x3x224x224, not " + in_quotes(given));
@@ -61,7 +66,8 @@ NamedShape parse_shape(const std::string& given) {
 
 void RuntimeFlags::declare(Options& options) {
   options.heading("How the model runs");
-  options.integer("--threads", session.threads, 0, kMostThreads, "Threads that share a run (default: one a fast core)");
+  options.integer("--threads", session.options.threads, 0, kMostThreads,
+                  "Threads that share a run (default: one a fast core)");
   options.value("--device", "cpu|cuda[:N]", "Where it runs (default: cpu)",
                 [this](const std::string& given) { take_device(given, model); });
   options.value("--precision", "fp32|fp16", "What a GPU stores tensors as (default: fp32)",
@@ -76,6 +82,10 @@ void RuntimeFlags::declare(Options& options) {
   options
       .value("--shape", "NAME=DIMS", "Fix an input's shape, as in image=1x3x224x224",
              [this](const std::string& given) { model.input_shapes.push_back(parse_shape(given)); })
+      .repeatable();
+  options
+      .value("--carry", "OUTPUT=INPUT", "Feed an output to that input of the next run",
+             [this](const std::string& given) { take_carry(given, session); })
       .repeatable();
   options.value("--memory-limit", "MB", "The most that the model's tensors may take (default: all memory)",
                 [this](const std::string& given) { take_memory_limit(given, model); });

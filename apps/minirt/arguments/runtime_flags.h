@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arguments/options.h"
+#include "inputs/running.h"
 #include "minirt/model.hpp"
-#include "minirt/session.hpp"
 
 namespace minirt::cli {
 
@@ -14,7 +14,7 @@ struct RuntimeFlags {
   void declare_operator_flags(Options& options);
 
   ModelOptions model;
-  SessionOptions session;
+  SessionRecipe session;
   bool verbose = false;
 };
 

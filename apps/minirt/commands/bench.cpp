@@ -139,7 +139,8 @@ class BenchCommand : public Command {
     const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
     const double load_ms = loading.milliseconds();
     Measurement measured;
-    const Feeds feeds = inputs_.read_or_make_up(model, [&](const Feeds& fed) { measured = measure(model, fed); });
+    const Feeds feeds = inputs_.read_or_make_up(flags_.session.inputs_of(model),
+                                                [&](const Feeds& fed) { measured = measure(model, fed); });
     measured.load_ms = load_ms;
     Plan plan;
     if (profile_ || !trace_path_.empty()) {
@@ -161,7 +162,7 @@ class BenchCommand : public Command {
 
  private:
   Measurement measure(const Model& model, const Feeds& feeds) const {
-    Session session = unwrap(Session::create(model, flags_.session));
+    Session session = flags_.session.open(model);
     feed(session, feeds);
     set_progress("planning");
     Measurement measured{.first_run_ms = timed_run(session)};
@@ -174,9 +175,9 @@ class BenchCommand : public Command {
 
   /// They have a Session of their own, since timing the steps slows a run.
   std::vector<ProfiledRun> profiled_runs(const Model& model, const Feeds& feeds, std::size_t count) const {
-    SessionOptions options = flags_.session;
-    options.profile = true;
-    Session session = run_once(model, options, feeds);
+    SessionRecipe profiled = flags_.session;
+    profiled.options.profile = true;
+    Session session = profiled.run_once(model, feeds);
     std::vector<ProfiledRun> runs(count);
     const Stopwatch timeline;
     for (std::size_t i = 0; i < count; ++i) {

@@ -59,8 +59,8 @@ class InspectCommand : public Command {
   Plan plan_of(Graph& graph) const {
     const Model model = unwrap(graph.to_model(flags_.model));
     Plan plan;
-    inputs_.read_or_make_up(model,
-                            [&](const Feeds& fed) { plan = unwrap(run_once(model, flags_.session, fed).plan()); });
+    inputs_.read_or_make_up(flags_.session.inputs_of(model),
+                            [&](const Feeds& fed) { plan = unwrap(flags_.session.run_once(model, fed).plan()); });
     return plan;
   }
 

@@ -75,6 +75,7 @@ class RunCommand : public Command {
     flags_.declare(options);
     options.example("minirt run model.onnx input.npy");
     options.example("minirt run model.onnx image=cat.npy mask=mask.npy -o results.npz");
+    options.example("minirt run model.onnx x=first.npy x=second.npy --carry next_state=state");
     options.example("minirt run model.onnx cat.jpg --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --top 3");
   }
 
@@ -90,11 +91,10 @@ class RunCommand : public Command {
       fail(out_ + " takes one output, but there are " + std::to_string(model.outputs().size()) +
            "; save to an .npz file or a folder, or pick one with --output");
     }
-    const Feeds feeds = inputs_.read(model, all_inputs);
-    require_all_inputs(model, feeds);
-
-    set_progress("running");
-    const Outputs outputs = named_outputs(run_once(model, flags_.session, feeds));
+    if ((saves_one_output() || format_ == "pb") && !std::ranges::all_of(model.outputs(), is_plain_tensor)) {
+      fail("a sequence or an optional is saved to an .npz file, or to a folder of .npy files");
+    }
+    const Outputs outputs = compute(model, all_inputs);
     if (!out_.empty()) save(outputs);
     if (out_.empty() || top_ > 0) print_outputs(outputs, top_, labels);
     return kSuccess;
@@ -115,6 +115,27 @@ class RunCommand : public Command {
     ModelOptions options = flags_.model;
     options.input_shapes.clear();
     return {unwrap(graph.to_model(options)), {inputs.begin(), inputs.end()}};
+  }
+
+  /// With --carry, the files may be those of several runs. The outputs are the last one's.
+  Outputs compute(const Model& model, const std::vector<TensorInfo>& all_inputs) const {
+    const Inputs part = flags_.session.inputs_of(model);
+    const Inputs whole = flags_.session.inputs_of(model, all_inputs);
+    const auto runs = flags_.session.carries.empty() ? std::vector{inputs_} : inputs_.split_into_runs(whole);
+    Session session = flags_.session.open(model);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      const Feeds feeds = runs[i].read(part, whole);
+      if (i == 0) require_all_inputs(part, feeds);
+      set_progress("running");
+      feed(session, feeds);
+      check(session.run());
+    }
+    for (std::size_t i = 0; i < model.outputs().size(); ++i) {
+      const Feed result = result_of(session, i);
+      if (result.is_tensor() || (result.sequence && !result.sequence->empty())) continue;
+      report("note", "output " + in_quotes(model.outputs()[i].name) + " holds no tensor");
+    }
+    return named_outputs(session);
   }
 
   bool saves_one_output() const { return has_extension(out_, ".npy") || has_extension(out_, ".png"); }

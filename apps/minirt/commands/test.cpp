@@ -30,21 +30,42 @@ std::map<std::int64_t, std::string> numbered(const std::string& folder, std::str
 }
 
 /// Arrays are adapted as `minirt run` does it, but the .pb files of a data set must fit as they are.
-void run_on_files(Session& session, const std::string& folder, std::string_view extension) {
-  InputArguments inputs{.adapts = extension != ".pb"};
-  for (const auto& [number, path] : numbered(folder, "input_", extension)) inputs.files.push_back(path);
-  const Feeds feeds = inputs.read(session.model());
-  require_all_inputs(session.model(), feeds);
+void run_on_files(Session& session, const Inputs& inputs, const std::string& folder, std::string_view extension) {
+  InputArguments arguments{.adapts = extension != ".pb"};
+  for (const auto& [number, path] : numbered(folder, "input_", extension)) arguments.files.push_back(path);
+  const Feeds feeds = arguments.read(inputs);
+  require_all_inputs(inputs, feeds);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].is_carried) check(session.set_input(i, Tensor()));
+  }
   feed(session, feeds);
   check(session.run());
 }
 
+std::string describe_value(const Feed& value) {
+  if (value.sequence) return "a sequence of " + counted(value.sequence->size(), "tensor");
+  return value.is_tensor() ? "a tensor" : "no value";
+}
+
+std::optional<std::string> value_difference(const Feed& got, const Feed& expected, double tolerance) {
+  if (describe_value(got) != describe_value(expected)) {
+    return describe_value(got) + ", expected " + describe_value(expected);
+  }
+  for (std::size_t i = 0; got.sequence && i < got.sequence->size(); ++i) {
+    const auto problem = difference((*got.sequence)[i], (*expected.sequence)[i], tolerance);
+    if (problem) return "tensor " + std::to_string(i) + " of the sequence: " + *problem;
+  }
+  return got.is_tensor() ? difference(got.tensor, expected.tensor, tolerance) : std::nullopt;
+}
+
 void check_outputs(const Session& session, const std::string& data_set, double tolerance) {
-  const auto expected = numbered(data_set, "output_", ".pb");
-  if (expected.empty()) fail(data_set + ": it has no output_0.pb");
-  for (const auto& [number, path] : expected) {
+  const auto files = numbered(data_set, "output_", ".pb");
+  if (files.empty()) fail(data_set + ": it has no output_0.pb");
+  for (const auto& [number, path] : files) {
     if (number >= std::ssize(session.outputs())) fail(path + ": the model has no such output");
-    const auto problem = difference(session.outputs()[number], unwrap(read_tensor(path)), tolerance);
+    const TensorInfo& info = session.model().outputs()[number];
+    const Feed expected = is_plain_tensor(info) ? Feed{unwrap(read_tensor(path))} : read_container(path, info);
+    const auto problem = value_difference(result_of(session, number), expected, tolerance);
     if (problem) fail(path + ": " + *problem);
   }
 }
@@ -128,7 +149,7 @@ class TestCommand : public Command {
   }
 
   Session open_case(const std::string& folder) const {
-    return unwrap(Session::create(unwrap(Model::load(folder + "/model.onnx", flags_.model)), flags_.session));
+    return flags_.session.open(unwrap(Model::load(folder + "/model.onnx", flags_.model)));
   }
 
   void check_case(const std::string& folder) const {
@@ -143,7 +164,7 @@ class TestCommand : public Command {
   void check_refusal(const std::string& folder) const {
     const std::optional<std::string> message = failure_of(folder, [&] {
       Session session = open_case(folder);
-      run_on_files(session, folder, ".npy");
+      run_on_files(session, flags_.session.inputs_of(session.model()), folder, ".npy");
     });
     if (!message) fail("it ran, but should have been refused");
 
@@ -159,16 +180,19 @@ class TestCommand : public Command {
     }
   }
 
-  /// Goes through them twice on one Session, so that stale plans and reused memory show.
+  /// Goes through them twice on one Session, so that stale plans and reused memory show. What is carried goes from
+  /// each to the next.
   void check_data_sets(const std::string& folder) const {
     const double tolerance = tolerance_of(folder);
     const auto data_sets = numbered(folder, "test_data_set_", "");
     if (data_sets.empty()) fail("it has no test_data_set_0 folder");
     Session session = open_case(folder);
+    const Inputs inputs = flags_.session.inputs_of(session.model());
     for (const char* round : {"", " (in the second round)"}) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) check(session.set_input(i, Tensor()));
       for (const auto& data_set : data_sets) {
         const auto problem = failure_of(folder, [&] {
-          run_on_files(session, data_set.second, ".pb");
+          run_on_files(session, inputs, data_set.second, ".pb");
           check_outputs(session, data_set.second, tolerance);
         });
         if (problem) fail(*problem + round);

@@ -7,6 +7,7 @@
 #include "arguments/runtime_flags.h"
 #include "command.h"
 #include "graphs/probe.h"
+#include "inputs/inputs.h"
 #include "minirt/library.hpp"
 #include "tensors/tensors.h"
 #include "terminal/text.h"
@@ -56,6 +57,13 @@ ModelOptions on_plain_loops(ModelOptions options) {
   return options;
 }
 
+void require_tensors(const std::vector<TensorInfo>& infos) {
+  const auto other = std::ranges::find_if_not(infos, is_plain_tensor);
+  if (other == infos.end()) return;
+  fail("verify compares tensors, but " + in_quotes(other->name) + " is " + format_type(*other) +
+       "; `minirt test` checks such a model");
+}
+
 class VerifyCommand : public Command {
  public:
   void declare(Options& options) override {
@@ -71,9 +79,9 @@ class VerifyCommand : public Command {
     const bool is_half = flags_.model.device != Device::Cpu && flags_.model.precision == Precision::Float16;
     if (tolerance_ < 0) tolerance_ = is_half ? kHalfPrecisionTolerance : kDefaultTolerance;
     const Model model = unwrap(Model::load(inputs_.model_path, flags_.model));
-    Observation configured;
-    feeds_ =
-        inputs_.read_or_make_up(model, [&](const Feeds& fed) { configured = observe(model, flags_.session, fed); });
+    require_tensors(model.inputs());
+    require_tensors(model.outputs());
+    const Observation configured = observe_first(model);
     for (const TensorInfo& input : model.inputs()) input_names_.push_back(input.name);
     for (const NamedTensor& output : configured.tensors) output_names_.push_back(output.name);
 
@@ -98,6 +106,20 @@ class VerifyCommand : public Command {
     /// Whether it holds bytes, none of which is more than 1 from the reference's.
     bool is_within_a_step;
   };
+
+  /// Also settles the feeds, with the state that carried inputs start from.
+  Observation observe_first(const Model& model) {
+    const Inputs inputs = flags_.session.inputs_of(model);
+    Observation seen;
+    feeds_ = inputs_.read_or_make_up(inputs, [&](const Feeds& fed) { seen = observe(model, flags_.session, fed); });
+    Session session = flags_.session.open(model);
+    feed(session, feeds_);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].is_carried) feeds_[i].tensor = unwrap(session.state(i));
+    }
+    flags_.session.carries.clear();
+    return seen;
+  }
 
   Names with_outputs(Names tensors) const {
     for (const std::string& output : output_names_) {
@@ -191,7 +213,8 @@ class VerifyCommand : public Command {
     const Names frontier = timeline.frontier(count);
     if (frontier.empty()) return false;
     std::vector<NamedTensor> known = observe_at(frontier, flags_.model).tensors;
-    for (std::size_t input = 0; input < feeds_.size(); ++input) known.push_back({input_names_[input], feeds_[input]});
+    for (std::size_t input = 0; input < feeds_.size(); ++input)
+      known.push_back({input_names_[input], feeds_[input].tensor});
 
     Graph rest = unwrap(Graph::load(inputs_.model_path, flags_.model));
     check(rest.set_outputs({tensor}));
@@ -203,7 +226,7 @@ class VerifyCommand : public Command {
     const Model model = unwrap(rest.to_model(options));
     Feeds feeds;
     for (const TensorInfo& input : model.inputs()) {
-      feeds.push_back(std::ranges::find(known, input.name, &NamedTensor::name)->tensor);
+      feeds.push_back({std::ranges::find(known, input.name, &NamedTensor::name)->tensor});
     }
     return difference(observe(model, flags_.session, feeds).tensors.front().tensor, expected(tensor), tolerance_)
         .has_value();
@@ -229,7 +252,7 @@ class VerifyCommand : public Command {
     if (first == reference_.end()) return;
     print("first NaN: " + describe_tensor(timeline, first->name) + (reaches_outputs ? "" : "; no output has one") +
           "\n");
-    const bool was_fed = std::ranges::any_of(feeds_, [](const Tensor& input) { return has_nan({"", input}); });
+    const bool was_fed = std::ranges::any_of(feeds_, [](const Feed& input) { return has_nan({"", input.tensor}); });
     const std::string cause = was_fed ? "an input holds NaN" : "the model or its input, since the plain loops give it";
     // In the whole graph, the node may be fused into a later one.
     const Plan plan = observe_at({first->name}, flags_.model).plan;

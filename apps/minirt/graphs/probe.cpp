@@ -26,8 +26,8 @@ const std::string& display_name(const NodeInfo& node) {
 
 }  // namespace
 
-Observation observe(const Model& model, const SessionOptions& options, const Feeds& feeds) {
-  const Session session = run_once(model, options, feeds);
+Observation observe(const Model& model, const SessionRecipe& recipe, const Feeds& feeds) {
+  const Session session = recipe.run_once(model, feeds);
   return {.tensors = named_outputs(session), .plan = unwrap(session.plan())};
 }
 
@@ -67,7 +67,8 @@ std::vector<std::string> Timeline::tensors() const {
   std::vector<std::string> names;
   for (const NodeInfo& node : nodes_) {
     for (const GraphTensor& output : node.outputs) {
-      if (dtype_size(output.dtype) != 0 && lifetimes_.contains(output.name)) names.push_back(output.name);
+      const bool can_be_returned = is_plain_tensor(output) && dtype_size(output.dtype) != 0;
+      if (can_be_returned && lifetimes_.contains(output.name)) names.push_back(output.name);
     }
   }
   return names;

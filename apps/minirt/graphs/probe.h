@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "inputs/inputs.h"
+#include "inputs/running.h"
 #include "minirt/graph.hpp"
 #include "minirt/session.hpp"
 
@@ -19,7 +19,7 @@ struct Observation {
 };
 
 /// Runs `model` once, on feeds that suit it.
-Observation observe(const Model& model, const SessionOptions& options, const Feeds& feeds);
+Observation observe(const Model& model, const SessionRecipe& recipe, const Feeds& feeds);
 
 /// The nodes of the main graph that its outputs need, in the order in which they run.
 class Timeline {

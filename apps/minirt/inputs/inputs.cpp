@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "files/paths.h"
 #include "images/image_file.h"
+#include "minirt/container_file.hpp"
 #include "minirt/tensor_file.hpp"
 #include "tensors/adaptation.h"
 #include "tensors/tensors.h"
@@ -16,20 +18,16 @@
 namespace minirt::cli {
 namespace {
 
-using Inputs = std::vector<TensorInfo>;
-
-bool is_fed(const Tensor& tensor) { return tensor.dtype() != DType::Undefined; }
-
 std::optional<std::size_t> find_input(const Inputs& inputs, const std::string& name) {
-  const auto found = std::ranges::find(inputs, name, &TensorInfo::name);
+  const auto found = std::ranges::find(inputs, name, &Input::name);
   return found == inputs.end() ? std::nullopt : std::optional<std::size_t>(found - inputs.begin());
 }
 
-/// The inputs that have neither a tensor nor a default.
+/// The inputs that are needed, and have no value.
 std::vector<std::size_t> open_inputs(const Inputs& inputs, const Feeds& feeds) {
   std::vector<std::size_t> open;
   for (std::size_t i = 0; i < feeds.size(); ++i) {
-    if (!is_fed(feeds[i]) && !inputs[i].has_default) open.push_back(i);
+    if (!feeds[i].has_value() && inputs[i].is_needed()) open.push_back(i);
   }
   return open;
 }
@@ -67,7 +65,7 @@ Argument split_argument(const Inputs& inputs, const std::string& argument) {
                                                                                         : argument};
 }
 
-/// One array of a file, or a picture, which is read once it is known which input it goes to.
+/// One array of a file, or else a picture or a container, which is read once it is known which input it goes to.
 struct Given {
   std::string path;
   std::string name;
@@ -93,9 +91,12 @@ std::vector<std::optional<Given>> assign(const Inputs& inputs, const Inputs& nee
                                          const std::vector<std::string>& arguments) {
   std::vector<std::optional<Given>> assigned(inputs.size());
   std::vector<Given> rest;
+  // Only its input tells how to read the file of a sequence or an optional.
+  const bool has_containers = !std::ranges::all_of(inputs, is_plain_tensor);
   for (const std::string& text : arguments) {
     const Argument argument = split_argument(inputs, text);
-    const std::vector<Given> contents = contents_of(argument.path);
+    const bool is_read_later = argument.input ? !is_plain_tensor(inputs[*argument.input]) : has_containers;
+    const auto contents = is_read_later ? std::vector<Given>{{argument.path}} : contents_of(argument.path);
     if (!argument.input) {
       rest.insert(rest.end(), contents.begin(), contents.end());
       continue;
@@ -114,7 +115,7 @@ std::vector<std::optional<Given>> assign(const Inputs& inputs, const Inputs& nee
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!assigned[i] && !inputs[i].has_default) open.push_back(i);
   }
-  const auto is_spare = [&](std::size_t i) { return !find_input(needed, inputs[i].name); };
+  const auto is_spare = [&](std::size_t i) { return inputs[i].is_carried || !find_input(needed, inputs[i].name); };
   if (in_order.size() + std::ranges::count_if(open, is_spare) <= open.size()) std::erase_if(open, is_spare);
   std::size_t next = 0;
   for (; next < std::min(open.size(), in_order.size()); ++next) assigned[open[next]] = in_order[next];
@@ -127,10 +128,12 @@ std::vector<std::optional<Given>> assign(const Inputs& inputs, const Inputs& nee
 }
 
 /// Failures name the file.
-Tensor tensor_for(const TensorInfo& input, const Given& given, const InputArguments& arguments) {
+Feed feed_for(const TensorInfo& input, const Given& given, const InputArguments& arguments) {
   try {
-    if (!given.array) return arguments.image.read_tensor(given.path, input);
-    return arguments.adapts ? adapted(*given.array, input) : *given.array;
+    if (!is_plain_tensor(input)) return read_container(given.path, input);
+    if (!given.array && is_image_file(given.path)) return {arguments.image.read_tensor(given.path, input)};
+    const Tensor array = given.array ? *given.array : *pick(contents_of(given.path), input.name, given.path).array;
+    return {arguments.adapts ? adapted(array, input) : array};
   } catch (const Failure& failure) {
     const std::string_view message = failure.what();
     if (message.starts_with(given.path + ": ")) throw;
@@ -146,16 +149,14 @@ void InputArguments::declare(Options& options) {
   image.declare(options);
 }
 
-Feeds InputArguments::read(const Model& model) const { return read(model, model.inputs()); }
-
-Feeds InputArguments::read(const Model& part, const std::vector<TensorInfo>& whole) const {
-  const std::vector<std::optional<Given>> assigned = assign(whole, part.inputs(), files);
+Feeds InputArguments::read(const Inputs& part, const Inputs& whole) const {
+  const std::vector<std::optional<Given>> assigned = assign(whole, part, files);
   Feeds feeds;
   bool has_image = writes_image;
-  for (const TensorInfo& input : part.inputs()) {
+  for (const Input& input : part) {
     const std::optional<Given>& given = assigned[*find_input(whole, input.name)];
-    has_image |= given && !given->array;
-    feeds.push_back(given ? tensor_for(input, *given, *this) : Tensor());
+    has_image |= given && !given->array && is_image_file(given->path);
+    feeds.push_back(given ? feed_for(input, *given, *this) : Feed());
   }
   if (image.are_given() && !has_image) {
     report("warning", "--mean, --std, --pixel-max, --bgr and --crop apply only to pictures, and no input is one");
@@ -163,31 +164,40 @@ Feeds InputArguments::read(const Model& part, const std::vector<TensorInfo>& who
   return feeds;
 }
 
-Feeds InputArguments::read_or_make_up(const Model& model, const Attempt& attempt) const {
-  return attempt_with_made_up(model.inputs(), read(model), attempt);
+Feeds InputArguments::read_or_make_up(const Inputs& inputs, const Attempt& attempt) const {
+  return attempt_with_made_up(inputs, read(inputs), attempt);
 }
 
-void require_all_inputs(const Model& model, const Feeds& feeds) {
-  const std::vector<std::size_t> open = open_inputs(model.inputs(), feeds);
-  if (!open.empty()) fail("no file was given for " + describe_inputs(model.inputs(), open));
+std::vector<InputArguments> InputArguments::split_into_runs(const Inputs& inputs) const {
+  InputArguments blank = *this;
+  blank.files.clear();
+  std::vector<InputArguments> runs{blank};
+  std::set<std::size_t> named;
+  for (const std::string& file : files) {
+    const std::optional<std::size_t> input = split_argument(inputs, file).input;
+    if (input && !named.insert(*input).second) {
+      runs.push_back(blank);
+      named = {*input};
+    }
+    runs.back().files.push_back(file);
+  }
+  return runs;
 }
 
-Session run_once(const Model& model, const SessionOptions& options, const Feeds& feeds) {
-  Session session = unwrap(Session::create(model, options));
-  feed(session, feeds);
-  check(session.run());
-  return session;
+void require_all_inputs(const Inputs& inputs, const Feeds& feeds) {
+  const std::vector<std::size_t> open = open_inputs(inputs, feeds);
+  if (!open.empty()) fail("no file was given for " + describe_inputs(inputs, open));
 }
 
-std::vector<NamedTensor> named_outputs(const Session& session) {
-  std::vector<NamedTensor> outputs;
-  for (const Tensor& tensor : session.outputs())
-    outputs.push_back({session.model().outputs()[outputs.size()].name, tensor});
-  return outputs;
-}
-
-void feed(Session& session, const Feeds& feeds) {
-  for (std::size_t i = 0; i < feeds.size(); ++i) check(session.set_input(i, feeds[i]));
+Feed read_container(const std::string& path, const TensorInfo& info) {
+  if (!has_extension(path, ".pb")) {
+    if (!info.is_sequence) return {unwrap(read_tensor(path))};
+    std::vector<Tensor> tensors;
+    for (const NamedTensor& named : unwrap(read_tensors(path))) tensors.push_back(named.tensor);
+    return {.sequence = tensors};
+  }
+  const std::optional<std::vector<Tensor>> tensors = unwrap(read_container_proto(path, info));
+  return tensors && !info.is_sequence ? Feed{tensors->front()} : Feed{.sequence = tensors};
 }
 
 }  // namespace minirt::cli

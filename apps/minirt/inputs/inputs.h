@@ -7,8 +7,6 @@
 #include "arguments/options.h"
 #include "images/image_flags.h"
 #include "inputs/made_up.h"
-#include "minirt/model.hpp"
-#include "minirt/session.hpp"
 
 namespace minirt::cli {
 
@@ -19,12 +17,15 @@ struct InputArguments {
 
   /// A tensor that bears an input's name goes to that input, and the rest fill the other inputs in order, skipping
   /// those with a default.
-  Feeds read(const Model& model) const;
+  Feeds read(const Inputs& inputs) const { return read(inputs, inputs); }
   /// The same for a part of a model whose inputs were `whole`. Tensors for the others are accepted and left aside; but
   /// if there are no more nameless ones than the part needs, they are all its own.
-  Feeds read(const Model& part, const std::vector<TensorInfo>& whole) const;
+  Feeds read(const Inputs& part, const Inputs& whole) const;
   /// See attempt_with_made_up().
-  Feeds read_or_make_up(const Model& model, const Attempt& attempt) const;
+  Feeds read_or_make_up(const Inputs& inputs, const Attempt& attempt) const;
+
+  /// The arguments of each run of a stream: the next one starts where NAME=FILE names an input again.
+  std::vector<InputArguments> split_into_runs(const Inputs& inputs) const;
 
   std::string model_path;
   std::vector<std::string> files;
@@ -35,16 +36,10 @@ struct InputArguments {
   bool adapts = true;
 };
 
-/// Fails, listing them, if inputs without a default are not fed.
-void require_all_inputs(const Model& model, const Feeds& feeds);
+/// Fails, listing them, if inputs that are needed are not fed.
+void require_all_inputs(const Inputs& inputs, const Feeds& feeds);
 
-/// A Session that has been fed, and has run once.
-Session run_once(const Model& model, const SessionOptions& options, const Feeds& feeds);
-
-/// The results of the last run, with their names.
-std::vector<NamedTensor> named_outputs(const Session& session);
-
-/// Sets every input of the session, and takes back those that are not fed.
-void feed(Session& session, const Feeds& feeds);
+/// A sequence or an optional, from a file.
+Feed read_container(const std::string& path, const TensorInfo& info);
 
 }  // namespace minirt::cli

@@ -88,11 +88,11 @@ using Choice = std::map<Role, std::int64_t>;
 
 class Inventor {
  public:
-  Inventor(const std::vector<TensorInfo>& inputs, const Feeds& given) : inputs_(inputs), given_(given) {
+  Inventor(const Inputs& inputs, const Feeds& given) : inputs_(inputs), given_(given) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (given[i].dtype() == DType::Undefined && !inputs[i].has_default) lacking_.push_back(i);
-      for (std::size_t axis = 0; given[i].dtype() != DType::Undefined && axis < given[i].shape().size(); ++axis) {
-        given_sizes_.emplace(symbol_of(inputs[i], axis), given[i].shape()[axis]);
+      if (!given[i].has_value() && inputs[i].is_needed()) lacking_.push_back(i);
+      for (std::size_t axis = 0; given[i].is_tensor() && axis < given[i].tensor.shape().size(); ++axis) {
+        given_sizes_.emplace(symbol_of(inputs[i], axis), given[i].tensor.shape()[axis]);
       }
     }
     given_sizes_.erase("");
@@ -122,7 +122,7 @@ class Inventor {
 
   Feeds feeds(const Choice& choice) const {
     Feeds feeds = given_;
-    for (const std::size_t i : lacking_) feeds[i] = made_up(inputs_[i].dtype, shape_of(inputs_[i], choice));
+    for (const std::size_t i : lacking_) feeds[i].tensor = made_up(inputs_[i].dtype, shape_of(inputs_[i], choice));
     return feeds;
   }
 
@@ -145,6 +145,7 @@ class Inventor {
 
  private:
   void note_roles(const TensorInfo& input) {
+    if (input.is_sequence) fail("input " + in_quotes(input.name) + " is a sequence; give a file for it");
     if (!input.shape) fail("input " + in_quotes(input.name) + " has no declared shape; give a file for it, or --shape");
     for (std::size_t axis = 0; axis < input.shape->size(); ++axis) {
       const std::string symbol = symbol_of(input, axis);
@@ -167,7 +168,7 @@ class Inventor {
     return shape;
   }
 
-  const std::vector<TensorInfo>& inputs_;
+  const Inputs& inputs_;
   const Feeds& given_;
   std::vector<std::size_t> lacking_;
   /// Equal symbols get equal sizes, those of given tensors included.
@@ -178,7 +179,7 @@ class Inventor {
 
 }  // namespace
 
-Feeds attempt_with_made_up(const std::vector<TensorInfo>& inputs, const Feeds& given, const Attempt& attempt) {
+Feeds attempt_with_made_up(const Inputs& inputs, const Feeds& given, const Attempt& attempt) {
   const Inventor inventor(inputs, given);
   const std::vector<Choice> choices = inventor.choices();
   std::string first_failure;

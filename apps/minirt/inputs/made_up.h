@@ -2,20 +2,16 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
-#include "minirt/model.hpp"
+#include "inputs/feeds.h"
 
 namespace minirt::cli {
-
-/// One tensor for each of Model::inputs(). One that is not fed is a default-constructed Tensor.
-using Feeds = std::vector<Tensor>;
 
 /// Runs a model, and throws Failure if it cannot.
 using Attempt = std::function<void(const Feeds&)>;
 
 /// Makes up what `given` lacks, the same every time, and gives the feeds with which `attempt` succeeded. Open sizes are
 /// tried from the most usual for a picture, a sequence or a sound on. A note on stderr says which were taken.
-Feeds attempt_with_made_up(const std::vector<TensorInfo>& inputs, const Feeds& given, const Attempt& attempt);
+Feeds attempt_with_made_up(const Inputs& inputs, const Feeds& given, const Attempt& attempt);
 
 }  // namespace minirt::cli

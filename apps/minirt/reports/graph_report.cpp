@@ -43,6 +43,8 @@ Json tensors_json(const std::vector<GraphTensor>& tensors) {
   for (const TensorInfo& info : tensors) {
     Json item{{"name", info.name}, {"dtype", dtype_name(info.dtype)}, {"shape", shape_json(info)}};
     if (info.has_default) item["has_default"] = true;
+    if (info.is_sequence) item["is_sequence"] = true;
+    if (info.is_optional) item["is_optional"] = true;
     items.push_back(std::move(item));
   }
   return items;

@@ -97,7 +97,8 @@ std::string format_type(const TensorInfo& info) {
     const bool named = axis < info.dimension_names.size() && !info.dimension_names[axis].empty();
     dims.push_back(dim >= 0 ? std::to_string(dim) : printable(named ? info.dimension_names[axis] : "?"));
   }
-  return format("%s[%s]", dtype_name(info.dtype), info.shape ? join(dims, ",").c_str() : "...");
+  const std::string tensor = format("%s[%s]", dtype_name(info.dtype), info.shape ? join(dims, ",").c_str() : "...");
+  return std::string(info.is_optional ? "optional " : "") + (info.is_sequence ? "sequence of " : "") + tensor;
 }
 
 std::optional<std::string> difference(const Tensor& got, const Tensor& expected, double tolerance) {

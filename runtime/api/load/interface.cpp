@@ -69,8 +69,7 @@ TensorInfo describe(const ir::Value& value) {
   TensorInfo info{value.name, value.type.dtype};
   const ir::ValueType& type = info.dtype == DType::Undefined && value.declared ? value.declared->type : value.type;
   info.dtype = type.dtype;
-  info.is_sequence = type.kind == ir::ValueKind::Sequence || type.kind == ir::ValueKind::OptionalSequence;
-  info.is_optional = type.kind == ir::ValueKind::OptionalTensor || type.kind == ir::ValueKind::OptionalSequence;
+  describe_kind(type.kind, info);
   if (!value.type.shape) return info;
   info.shape.emplace(value.type.shape->begin(), value.type.shape->end());
   const bool named = value.declared && value.declared->dimension_names.size() == info.shape->size();
@@ -96,6 +95,11 @@ void adapt_interface(ir::Model& model, const ModelOptions& options, const Regist
     if (is_resized) refuse_listed_sizes(graph);
   }
   for (const ir::Value* input : graph.inputs()) require_computable("input", *input, input->type);
+}
+
+void describe_kind(ir::ValueKind kind, TensorInfo& info) {
+  info.is_sequence = kind == ir::ValueKind::Sequence || kind == ir::ValueKind::OptionalSequence;
+  info.is_optional = kind == ir::ValueKind::OptionalTensor || kind == ir::ValueKind::OptionalSequence;
 }
 
 std::vector<TensorInfo> describe_inputs(const ir::Graph& graph) {

@@ -12,6 +12,8 @@ namespace minirt::runtime {
 /// Applies ModelOptions::input_shapes and ModelOptions::outputs, and refuses inputs that no Tensor can feed.
 void adapt_interface(ir::Model& model, const ModelOptions& options, const Registry& registry);
 
+/// Sets TensorInfo::is_sequence and is_optional.
+void describe_kind(ir::ValueKind kind, TensorInfo& info);
 std::vector<TensorInfo> describe_inputs(const ir::Graph& graph);
 
 /// From the inferred types, and from the declared ones only where inference found nothing.
