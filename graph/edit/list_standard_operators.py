@@ -30,14 +30,16 @@ def describe(schema: onnx.defs.OpSchema) -> str:
 
     def describe_formal(formal: onnx.defs.OpSchema.FormalParameter) -> str:
         repeats = ("+" if formal.min_arity else "*") + ("" if formal.is_homogeneous else "~")
-        return f"{formal.name}:{variables.index(formal.type_str)}" + ["", "?", repeats][int(formal.option)]
+        options = onnx.defs.OpSchema.FormalParameterOption
+        mark = {options.Single: "", options.Optional: "?", options.Variadic: repeats}[formal.option]
+        return f"{formal.name}:{variables.index(formal.type_str)}{mark}"
 
     fields = [
         [describe_formal(formal) for formal in schema.inputs],
         [describe_formal(formal) for formal in schema.outputs],
         [describe_types(list(allowed.get(variable, [variable]))) for variable in variables],
         [
-            f"{name}:{KINDS.get(attribute.type.name, '?')}{'!' * attribute.required}"
+            f"{name}:{KINDS.get(attribute.type.name, '?')}{'!' * attribute.required}"  # type: ignore[attr-defined]
             for name, attribute in sorted(schema.attributes.items())
         ],
     ]
