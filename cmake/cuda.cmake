@@ -80,7 +80,15 @@ endif()
 set(CMAKE_CUDA_COMPILER ${MINIRT_NVCC} CACHE FILEPATH "The CUDA compiler")
 # The libraries name the runtime themselves, so that a project without the CUDA language can link them.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+# CMake runs its trial program to look for GPUs, even one for another CPU, which a shell then takes for a script.
+set(trial_type ${CMAKE_TRY_COMPILE_TARGET_TYPE})
+if(MINIRT_CUDA_RUNTIME_DIR)
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_RANLIB)
+  add_link_options(-L${libraries})
+endif()
 enable_language(CUDA)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE ${trial_type})
 # CMake before 3.25.2 does not know that nvcc has C++20, which it asks of every target with an object of nvcc's.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
