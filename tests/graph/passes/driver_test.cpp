@@ -5,6 +5,7 @@
 
 #include "checks.h"
 #include "ir/failure.h"
+#include "support/scratch.h"
 
 namespace minirt::test {
 namespace {
@@ -48,8 +49,7 @@ TEST_CASE("types are refined as shapes fold") {
 }
 
 TEST_CASE("an invalid node fails by name, unless it is in a subgraph") {
-  CHECK_THROWS_WITH(typed("input x: float32[2]; y = Add(x, float32[3]{1}); output y"),
-                    doctest::Contains("node 'y' (Add): "));
+  check_fails([&] { typed("input x: float32[2]; y = Add(x, float32[3]{1}); output y"); }, "node 'y' (Add): ");
   const Simplified result = simplified(
       "input c: bool[]; input x: float32[2]; y = If(c, else_branch={ e = Neg(x); output e }, then_branch={ "
       "a = Transpose(x, perm=[4,4]); b = Transpose(a, perm=\"text\"); d = Squeeze(); f = Squeeze(d, int64[1]{99}); "

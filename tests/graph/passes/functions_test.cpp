@@ -3,6 +3,7 @@
 
 #include "checks.h"
 #include "ir/failure.h"
+#include "support/scratch.h"
 
 namespace minirt::test {
 namespace {
@@ -106,7 +107,7 @@ TEST_CASE("recursion, runaway expansion and wrong calls are refused") {
     define(model, "F0", "q = Constant(value_int=1); output q");
     message = "node 'q' (F0): the function has only 0 inputs";
   }
-  CHECK_THROWS_WITH(passes::inline_functions(model), doctest::Contains(message.c_str()));
+  check_fails([&] { passes::inline_functions(model); }, message);
 }
 
 }  // namespace

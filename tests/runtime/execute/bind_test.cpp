@@ -4,6 +4,7 @@
 
 #include "ir/failure.h"
 #include "support/run.h"
+#include "support/scratch.h"
 
 namespace minirt::test {
 namespace {
@@ -151,7 +152,7 @@ TEST_CASE("a result that outgrows the limit for folding is computed in the run")
 TEST_CASE("a shape that a node refuses is reported by its name, and leaves the Session usable") {
   Session session = *Session::create(load("input x: float32[?]; pairs = Reshape(x, int64[2]{-1,2}); output pairs"));
   CHECK(run(session, {random_tensor({4})}).at(0).shape() == ir::Shape{2, 2});
-  CHECK_THROWS_WITH(run(session, {random_tensor({5})}), doctest::Contains("node 'pairs' (Reshape)"));
+  check_fails([&] { run(session, {random_tensor({5})}); }, "node 'pairs' (Reshape)");
   CHECK(run(session, {random_tensor({6})}).at(0).shape() == ir::Shape{3, 2});
 }
 

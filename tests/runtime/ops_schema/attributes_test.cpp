@@ -4,6 +4,7 @@
 #include "minirt/graph.hpp"
 #include "onnx/export.h"
 #include "support/node.h"
+#include "support/scratch.h"
 
 namespace minirt::test {
 namespace {
@@ -72,8 +73,8 @@ TEST_CASE("so it is inside a function, and in a call") {
     load(std::move(model));
   };
   CHECK_NOTHROW(load_call("local.F(x, slope=1.0)", "Neg(p)"));
-  CHECK_THROWS_WITH(load_call("local.F(x, slop=1.0)", "Neg(p)"), doctest::Contains("attribute 'slop'"));
-  CHECK_THROWS_WITH(load_call("local.F(x)", "Neg(p, odd=1)"), doctest::Contains("attribute 'odd'"));
+  check_fails([&] { load_call("local.F(x, slop=1.0)", "Neg(p)"); }, "attribute 'slop'");
+  check_fails([&] { load_call("local.F(x)", "Neg(p, odd=1)"); }, "attribute 'odd'");
 }
 
 TEST_CASE("what old exporters wrote, and changes nothing, is accepted") {
