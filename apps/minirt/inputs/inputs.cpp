@@ -2,6 +2,7 @@
 #include "inputs/inputs.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -18,10 +19,23 @@
 namespace minirt::cli {
 namespace {
 
-std::optional<std::size_t> find_input(const Inputs& inputs, const std::string& name) {
-  const auto found = std::ranges::find(inputs, name, &Input::name);
-  return found == inputs.end() ? std::nullopt : std::optional<std::size_t>(found - inputs.begin());
-}
+/// Finds inputs by name. They must outlive it.
+class InputIndex {
+ public:
+  explicit InputIndex(const Inputs& inputs) : inputs_(inputs) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) places_.emplace(inputs[i].name, i);
+  }
+
+  const Inputs& inputs() const { return inputs_; }
+  std::optional<std::size_t> find(std::string_view name) const {
+    const auto found = places_.find(name);
+    return found == places_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  const Inputs& inputs_;
+  std::map<std::string_view, std::size_t> places_;
+};
 
 /// The inputs that are needed, and have no value.
 std::vector<std::size_t> open_inputs(const Inputs& inputs, const Feeds& feeds) {
@@ -51,18 +65,17 @@ struct Argument {
 };
 
 /// Names and paths may both hold '=', so the model's inputs and the files that exist decide.
-Argument split_argument(const Inputs& inputs, const std::string& argument) {
+Argument split_argument(const InputIndex& index, const std::string& argument) {
   std::optional<std::string> unknown_name;
   for (std::size_t at = argument.find('='); at != std::string::npos; at = argument.find('=', at + 1)) {
-    const Argument named{find_input(inputs, argument.substr(0, at)), argument.substr(at + 1)};
+    const Argument named{index.find(argument.substr(0, at)), argument.substr(at + 1)};
     if (named.input && path_exists(named.path)) return named;
     if (path_exists(named.path)) unknown_name = argument.substr(0, at);
   }
   if (path_exists(argument)) return {.path = argument};
-  if (unknown_name) fail("there is no input " + in_quotes(*unknown_name) + "; " + what_it_takes(inputs));
+  if (unknown_name) fail("there is no input " + in_quotes(*unknown_name) + "; " + what_it_takes(index.inputs()));
   const std::size_t at = argument.find('=');
-  return {.path = at != std::string::npos && find_input(inputs, argument.substr(0, at)) ? argument.substr(at + 1)
-                                                                                        : argument};
+  return {.path = at != std::string::npos && index.find(argument.substr(0, at)) ? argument.substr(at + 1) : argument};
 }
 
 /// One array of a file, or else a picture or a container, which is read once it is known which input it goes to.
@@ -86,15 +99,16 @@ Given pick(const std::vector<Given>& contents, const std::string& name, const st
   fail(path + ": none of its " + counted(contents.size(), "array") + " is " + in_quotes(name));
 }
 
-/// What goes to each of `inputs`, of which only `needed` must be given.
-std::vector<std::optional<Given>> assign(const Inputs& inputs, const Inputs& needed,
+/// What goes to each input, of which only `needed` must be given.
+std::vector<std::optional<Given>> assign(const InputIndex& index, const InputIndex& needed,
                                          const std::vector<std::string>& arguments) {
+  const Inputs& inputs = index.inputs();
   std::vector<std::optional<Given>> assigned(inputs.size());
   std::vector<Given> rest;
   // Only its input tells how to read the file of a sequence or an optional.
   const bool has_containers = !std::ranges::all_of(inputs, is_plain_tensor);
   for (const std::string& text : arguments) {
-    const Argument argument = split_argument(inputs, text);
+    const Argument argument = split_argument(index, text);
     const bool is_read_later = argument.input ? !is_plain_tensor(inputs[*argument.input]) : has_containers;
     const auto contents = is_read_later ? std::vector<Given>{{argument.path}} : contents_of(argument.path);
     if (!argument.input) {
@@ -108,14 +122,14 @@ std::vector<std::optional<Given>> assign(const Inputs& inputs, const Inputs& nee
 
   std::vector<Given> in_order;
   for (Given& given : rest) {
-    const std::optional<std::size_t> input = find_input(inputs, given.name);
+    const std::optional<std::size_t> input = index.find(given.name);
     (input && !assigned[*input] ? assigned[*input].emplace() : in_order.emplace_back()) = std::move(given);
   }
   std::vector<std::size_t> open;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!assigned[i] && !inputs[i].has_default) open.push_back(i);
   }
-  const auto is_spare = [&](std::size_t i) { return inputs[i].is_carried || !find_input(needed, inputs[i].name); };
+  const auto is_spare = [&](std::size_t i) { return inputs[i].is_carried || !needed.find(inputs[i].name); };
   if (in_order.size() + std::ranges::count_if(open, is_spare) <= open.size()) std::erase_if(open, is_spare);
   std::size_t next = 0;
   for (; next < std::min(open.size(), in_order.size()); ++next) assigned[open[next]] = in_order[next];
@@ -150,11 +164,12 @@ void InputArguments::declare(Options& options) {
 }
 
 Feeds InputArguments::read(const Inputs& part, const Inputs& whole) const {
-  const std::vector<std::optional<Given>> assigned = assign(whole, part, files);
+  const InputIndex index(whole);
+  const std::vector<std::optional<Given>> assigned = assign(index, InputIndex(part), files);
   Feeds feeds;
   bool has_image = writes_image;
   for (const Input& input : part) {
-    const std::optional<Given>& given = assigned[*find_input(whole, input.name)];
+    const std::optional<Given>& given = assigned[*index.find(input.name)];
     has_image |= given && !given->array && is_image_file(given->path);
     feeds.push_back(given ? feed_for(input, *given, *this) : Feed());
   }
@@ -169,12 +184,13 @@ Feeds InputArguments::read_or_make_up(const Inputs& inputs, const Attempt& attem
 }
 
 std::vector<InputArguments> InputArguments::split_into_runs(const Inputs& inputs) const {
+  const InputIndex index(inputs);
   InputArguments blank = *this;
   blank.files.clear();
   std::vector<InputArguments> runs{blank};
   std::set<std::size_t> named;
   for (const std::string& file : files) {
-    const std::optional<std::size_t> input = split_argument(inputs, file).input;
+    const std::optional<std::size_t> input = split_argument(index, file).input;
     if (input && !named.insert(*input).second) {
       runs.push_back(blank);
       named = {*input};
