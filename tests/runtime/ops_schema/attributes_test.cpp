@@ -79,8 +79,8 @@ TEST_CASE("so it is inside a function, and in a call") {
 
 TEST_CASE("what old exporters wrote, and changes nothing, is accepted") {
   for (const char* statements : {
-           "opset 9; BatchNormalization(a, float32[1]{1}, float32[1]{0}, float32[1]{0}, float32[1]{1}, epsilon=0.0, "
-           "spatial=0, is_test=1, momentum=0.9, consumed_inputs=[0,0,0,1,1])",
+           R"(opset 9; const s: float32[1] = {1};
+              BatchNormalization(a, s, s, s, s, spatial=0, is_test=1, momentum=0.9, consumed_inputs=[0,0,0,1,1]))",
            "opset 7; Dropout(a, is_test=1, ratio=0.5)",
            "opset 7; Add(a, float32[]{0}, broadcast=1)",
            "opset 6; Relu(a, consumed_inputs=[0])",
