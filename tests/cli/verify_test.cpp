@@ -31,6 +31,12 @@ TEST_CASE_FIXTURE(Workspace, "verify blames the kernel that errs, and not the no
   check_holds(report, "conv_winograd");
 }
 
+TEST_CASE_FIXTURE(Workspace, "verify blames the kernels inside an If, and not its condition") {
+  save_model("m.onnx", R"(input x: float32[999]; m = ReduceMax(x, keepdims=0); c = Less(m, float32[]{99})
+      y = If(c, then_branch={ t = Tanh(x); output t }, else_branch={ n = Neg(x); output n }); output y)");
+  check_holds(complaint({"--tolerance", "0"}), "Tanh on ");
+}
+
 TEST_CASE_FIXTURE(Workspace, "verify finds the pass that changes a result") {
   // -0 + 0 is 0, so without the Add the reciprocal has the other sign.
   save_model("m.onnx", R"(input x: float32[2]; a = Identity(x); b = Add(a, float32[]{0}); c = Reciprocal(b)

@@ -24,6 +24,14 @@ const std::string& display_name(const NodeInfo& node) {
   return node.name.empty() && named != node.outputs.end() ? named->name : node.name;
 }
 
+/// The names of a node and of those in its subgraphs.
+void add_names(const NodeInfo& node, std::set<std::string>& names) {
+  names.insert(display_name(node));
+  for (const SubgraphInfo& subgraph : node.subgraphs) {
+    for (const NodeInfo& inner : subgraph.nodes) add_names(inner, names);
+  }
+}
+
 }  // namespace
 
 Observation observe(const Model& model, const SessionRecipe& recipe, const Feeds& feeds) {
@@ -94,8 +102,12 @@ std::string Timeline::kernels_behind(const NodeInfo* last, const Plan& plan) con
   for (std::size_t next = 0; next < candidates.size() && kernels.empty(); ++next) {
     const NodeInfo* node = candidates[next];
     if (!seen.insert(node).second) continue;
+    std::set<std::string> names;
+    add_names(*node, names);
     for (const PlanStep& step : plan.steps) {
-      if (step.node == display_name(*node)) kernels.push_back(printable(step.operation + " on " + step.kernel));
+      if (!names.contains(step.node)) continue;
+      const std::string kernel = printable(step.operation + " on " + step.kernel);
+      if (std::ranges::find(kernels, kernel) == kernels.end()) kernels.push_back(kernel);
     }
     for (const GraphTensor& input : node->inputs) candidates.push_back(producer(input.name));
   }
