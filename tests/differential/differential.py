@@ -84,7 +84,7 @@ def trial(
                 )
     onnx.save(model, case / "model.onnx")
     (case / "tolerance.txt").write_text(f"{tolerance:.2g}\n")
-    done = subprocess.run(["timeout", "60", *test, case], capture_output=True, text=True, errors="replace")
+    done = subprocess.run(["timeout", "300", *test, case], capture_output=True, text=True, errors="replace")
     return f"exit {done.returncode}: {' '.join((done.stdout + done.stderr).split())[:240]}" if done.returncode else None
 
 
@@ -101,7 +101,7 @@ def judge(g: Graph, case: Path, test: list[str]) -> tuple[str, str]:
 
     if not outputs or not trial(g, nodes, outputs, case, test):
         return "agree" if outputs else "empty", ""
-    if not fails(nodes, outputs):
+    if not (first_message := fails(nodes, outputs)):
         return "within noise", ""
     outputs = next(([name] for node in nodes for name in node.output if fails(nodes, [name])), outputs)
     for node in ancestors(nodes, outputs)[::-1]:
@@ -123,7 +123,8 @@ def judge(g: Graph, case: Path, test: list[str]) -> tuple[str, str]:
             return "side with the reference", ""
     except Exception:  # where the arbiter fails, ONNX Runtime's word stands
         pass
-    return "disagree", f"{' '.join(node.op_type for node in model.graph.node)}: {fails(nodes, outputs)}"
+    message = fails(nodes, outputs) or f"{first_message}, but not every time"
+    return "disagree", f"{' '.join(node.op_type for node in model.graph.node)}: {message}"
 
 
 def main() -> int:

@@ -14,7 +14,11 @@ def activation(g: Graph, x: str) -> str:
     return g.pick(
         [lambda: g.op(g.pick(UNARY), x)] * 5
         + 3
-        * [lambda: g.op("BatchNormalization", x, *g.numbers.uniform([[-2.0], [-1.0], [-1.0], [0.3]], 2, (4, g.dims(x)[1])))]
+        * [
+            lambda: g.op(
+                "BatchNormalization", x, *g.numbers.uniform([[-2.0], [-1.0], [-1.0], [0.3]], 2, (4, g.dims(x)[1]))
+            )
+        ]
         + [
             lambda: g.op("Clip", x, g.pick([0.0, -1.0, ""]), g.pick([6.0, 0.5])),
             lambda: g.op("Min", g.op("Max", x, g.pick([0.0, [-0.5], 2.0])), 1.0),
