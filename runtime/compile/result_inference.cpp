@@ -21,6 +21,7 @@ class ResultInference {
       if (instruction.kind == Instruction::Kind::Join) join(instruction);
     }
     std::vector<ValueType> types;
+    types.reserve(program_.outputs.size());
     for (const SlotId slot : program_.outputs) types.push_back(flow_.value(term_of(slot)).type);
     return types;
   }

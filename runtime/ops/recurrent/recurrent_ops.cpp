@@ -123,7 +123,7 @@ class Recurrent final : public Operator {
                       .cell_state = loop.states[1].current});
     });
     const double flops = 2.0 * static_cast<double>(loop.input_shares.size()) * static_cast<double>(recurrence.shape[1]);
-    node.emit({"time_loop", flops, Denormals::Flush}, std::move(loop));
+    node.emit({"time_loop", flops, Denormals::Flush}, loop);
   }
 
   Cell cell_;
