@@ -21,6 +21,13 @@ if(NOT MINIRT_KEPT_FAMILIES MATCHES "quantize")
                       ${PROJECT_SOURCE_DIR}/runtime/backends/cpu_backend.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/runtime
                APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_QUANTIZATION)
 endif()
+if(NOT MINIRT_GRAPH_OPERATORS MATCHES "(^|;)(Cast|DequantizeLinear)(;|$)")
+  foreach(part backends ops lowering api)
+    target_compile_definitions(minirt_${part} PRIVATE MINIRT_WITHOUT_NARROW_WEIGHTS)
+  endforeach()
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/kernels/simd/matrix_kernels.cpp DIRECTORY ${PROJECT_SOURCE_DIR}/kernels/simd
+               APPEND PROPERTY COMPILE_DEFINITIONS MINIRT_WITHOUT_NARROW_WEIGHTS)
+endif()
 
 # The SIMD kernels stay out of link-time optimization, since their instruction sets must not mix.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND MINIRT_BUILD_TYPE MATCHES "Rel")

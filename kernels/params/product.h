@@ -16,6 +16,21 @@ struct ProductData {
   float* y = nullptr;
 };
 
+/// What the elements of a weight that is stored in fewer than 32 bits stand for.
+struct WeightCoding {
+  enum class Code : std::uint8_t { Float16, BFloat16, Int8, UInt8 };
+
+  Code code = Code::Float16;
+  /// An integer stands for (code - zero point) * scale. There is one of each for every column, or output channel.
+  const float* scales = nullptr;
+  const float* zero_points = nullptr;
+  /// That product is rounded, with ties to even, until so many low bits are 0. It must then fit the half float.
+  int dropped_bits = 0;
+};
+
+inline constexpr int kDroppedByFloat16 = 13;
+inline constexpr int kDroppedByBFloat16 = 16;
+
 /// y[rows][columns] = epilogue(alpha * x[rows][depth] weight[depth][columns]). The depth may be 0.
 struct MatMulParams {
   std::int64_t rows = 0;

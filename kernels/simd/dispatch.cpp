@@ -41,13 +41,22 @@ consteval bool is_wanted(std::string_view isa) {
   return kWanted.empty() || kWanted.find(isa) != std::string_view::npos;
 }
 
+#ifdef __x86_64__
+/// Not every compiler's __builtin_cpu_supports() knows this one.
+bool has_f16c() {
+  unsigned ecx = 0;
+  unsigned unused = 0;
+  return __get_cpuid(1, &unused, &unused, &ecx, &unused) != 0 && (ecx & bit_F16C) != 0;
+}
+#endif
+
 // A table is fetched only once its instruction set is known to work, since even that function is compiled for it.
 std::vector<InstructionSet> detect_instruction_sets() {
   std::vector<InstructionSet> sets;
 #ifdef __x86_64__
   // These built-ins also check that the operating system saves the wide registers.
   __builtin_cpu_init();
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
                           __builtin_cpu_supports("avx512vl");

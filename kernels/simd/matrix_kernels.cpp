@@ -66,8 +66,17 @@ ProductPlan plan_matmul(const MatMulParams& params, bool constant_weights, int t
 }  // namespace
 
 const MatrixKernels& matrix_kernels() {
-  static constexpr MatrixKernels kTable{choose_conv_method, suits_winograd, prefers_repeated_inputs, plan_conv,
-                                        plan_matmul};
+  static constexpr MatrixKernels kTable{choose_conv_method,
+                                        suits_winograd,
+                                        prefers_repeated_inputs,
+                                        plan_conv,
+                                        plan_matmul,
+#ifdef MINIRT_WITHOUT_NARROW_WEIGHTS
+                                        nullptr
+#else
+                                        keep_weights_narrow
+#endif
+  };
   return kTable;
 }
 

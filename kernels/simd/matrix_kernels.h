@@ -47,6 +47,8 @@ struct ProductPlan {
   const char* format = nullptr;
   /// Whether other image sizes may call for another format.
   bool format_depends_on_shape = false;
+  /// If it is set, what `pack` gets for its weights are elements of this coding, which determines the bytes too.
+  const WeightCoding* coding = nullptr;
 
   // The rest is for the kernels.
 
@@ -70,6 +72,9 @@ struct MatrixKernels {
   ProductPlan (*plan_conv)(ConvMethod method, const ConvParams& params, int threads);
   /// Constant weights are always packed, unless there are none. Others are used where they lie if that is faster.
   ProductPlan (*plan_matmul)(const MatMulParams& params, bool constant_weights, int threads);
+  /// Has a plan that packs its weights keep them as narrow as `coding`, which must outlast it. It is left as it is
+  /// unless its method is Panels. Null in a reduced build that goes without.
+  void (*keep_weights_narrow)(ProductPlan& plan, const WeightCoding& coding, int threads);
 };
 
 }  // namespace minirt::kernels

@@ -18,6 +18,7 @@ namespace minirt::runtime {
 struct AttentionProblem;
 struct ChainedConv;
 struct FormulaProblem;
+struct NarrowWeight;
 struct QuantizationProblem;
 class IntegerBackend;
 
@@ -29,6 +30,8 @@ struct ConvOperands {
   Operand bias;
   Operand residual;
   Operand y;
+  /// How `weight` is stored, if not as floats. Only for conv(), where the back end takes_narrow_weights().
+  const NarrowWeight* narrow = nullptr;
 };
 
 /// y[..., M, N] = epilogue(alpha * a[..., M, K] b[..., K, N]). All have the same batch axes, in which a stride may
@@ -44,6 +47,8 @@ struct MatMulProblem {
   Operand y;
   float alpha = 1;
   kernels::Epilogue epilogue;
+  /// How `b` is stored, if not as floats. Only where the back end takes_narrow_weights().
+  const NarrowWeight* narrow = nullptr;
 };
 
 /// Resampling along one axis: output o is the sum over t < taps of weight[o * taps + t] * x[index[o * taps + t]].
@@ -84,6 +89,9 @@ class Backend {
 
   /// A node goes to the device if that supports its problem, and else to the CPU, whose back ends support all.
   virtual bool supports(Problem /*problem*/) const { return true; }
+
+  /// Whether conv() and matmul() take weights of 16 or 8 bits as they are. See narrow_weight.h.
+  virtual bool takes_narrow_weights() const { return false; }
 
   /// Only where it supports one of the problems on 8-bit tensors.
   virtual const IntegerBackend& integer() const;

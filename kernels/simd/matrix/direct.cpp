@@ -1,5 +1,6 @@
 // Matrix products, and convolutions computed as the product of their windows and their weights.
 #include "simd/matrix/methods.h"
+#include "simd/matrix/narrow.h"
 #include "simd/matrix/pack.h"
 #include "simd/matrix/patches.h"
 
@@ -27,13 +28,13 @@ int64_t block_rows(const ConvParams& params) {
   return smaller(larger(rows / kRowQuantum, 3), 18) * kRowQuantum;
 }
 
-void plan_tasks(ProductPlan& plan, int64_t parts, int threads) {
+void plan_tasks(ProductPlan& plan, int64_t parts, int threads, int64_t least_rows = 0) {
   const ConvParams& params = plan.params;
   const int64_t rows = output_pixels(params.window);
   // Reading the weights takes as long as multiplying them by a few rows.
   const double products = static_cast<double>(rows + 3) * static_cast<double>(depth_of(params) + 4) *
                           static_cast<double>(larger(params.output_channels, kLanes));
-  cut_into_tasks(plan, {rows, parts}, block_rows(params), threads, kTasksPerThread, products);
+  cut_into_tasks(plan, {rows, parts}, larger(block_rows(params), least_rows), threads, kTasksPerThread, products);
   Scratch scratch;
   const Patches patches(params, divide_up(rows, plan.row_blocks), scratch);
   plan.scratch_size = scratch.size();
@@ -126,6 +127,32 @@ void pack_panels(const ProductPlan& plan, const float* weight, float* packed, in
   }
 }
 
+void run_narrow_panels(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
+  const Panels panels(group_outputs(plan.params));
+  const int64_t column_size = narrow_column_size(plan);
+  run_tasks(plan, data, scratch + kNarrowScratchSize, {first, last}, panels.count(),
+            [&](const Rows& rows, const Task& task, const Target& target) {
+              const float* weight = data.weight + (task.group * panels.padded_columns() * column_size);
+              for (int64_t panel = task.parts.begin; panel < task.parts.end; ++panel) {
+                const Range columns = panels[panel];
+                multiply_by_narrow_panel(plan, rows, weight + (columns.begin * column_size), columns.size(),
+                                         target.at(0, columns.begin), scratch);
+              }
+              return Range{panels[task.parts.begin].begin, panels[task.parts.end - 1].end};
+            });
+}
+
+void pack_narrow_panels(const ProductPlan& plan, const float* weight, float* packed, int64_t first, int64_t last) {
+  const Panels panels(group_outputs(plan.params));
+  for (int64_t index = first; index < last; ++index) {
+    const int64_t group = index / panels.count();
+    const int64_t channel = group * group_outputs(plan.params);
+    const Range columns = panels[index % panels.count()];
+    pack_narrow_panel(plan, weight, {channel + columns.begin, channel + columns.end},
+                      packed + (((group * panels.padded_columns()) + columns.begin) * narrow_column_size(plan)));
+  }
+}
+
 void run_dots(const ProductPlan& plan, const ProductData& data, float* scratch, int64_t first, int64_t last) {
   const int64_t outputs = group_outputs(plan.params);
   const int64_t stride = plan.pack == nullptr ? plan.weight_column_stride : depth_of(plan.params);
@@ -154,6 +181,20 @@ void plan_panels(ProductPlan& plan, int threads) {
   plan.format = "panels";
   plan.pack = pack_panels;
   plan_packing(plan, plan.params.groups * panels.padded_columns(), plan.params.groups * panels.count());
+}
+
+void keep_weights_narrow(ProductPlan& plan, const WeightCoding& coding, int threads) {
+  if (plan.pack != pack_panels) return;
+  const Panels panels(group_outputs(plan.params));
+  plan.coding = &coding;
+  plan.name = is_pointwise(plan.params.window) ? "pointwise_narrow" : "direct_narrow";
+  plan.run = run_narrow_panels;
+  // Each block widens all weights again.
+  plan_tasks(plan, panels.count(), threads, 9 * kRowQuantum);
+  plan.scratch_size += kNarrowScratchSize;
+  plan.format = "narrow";
+  plan.pack = pack_narrow_panels;
+  plan.packed_size = plan.params.groups * panels.padded_columns() * narrow_column_size(plan);
 }
 
 // Compares the vector instructions for one output pixel. Dot products load more, and end by adding up their lanes.

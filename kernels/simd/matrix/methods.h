@@ -7,6 +7,8 @@
 namespace minirt::kernels::MINIRT_ISA {
 
 void plan_panels(ProductPlan& plan, int threads);
+/// For a complete plan: see MatrixKernels.
+void keep_weights_narrow(ProductPlan& plan, const WeightCoding& coding, int threads);
 
 /// It depends on the weights' shape only, not on the image's.
 bool prefers_dots(const ConvParams& params);

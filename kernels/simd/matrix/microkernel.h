@@ -18,10 +18,22 @@ struct Rows {
   const float* zeros = nullptr;
 };
 
+/// A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
+inline constexpr int64_t kSliceDepth = kRegisters >= 32 ? 384 : 256;
+
 /// Multiplies by one packed panel of `columns` columns, and meanwhile fetches `upcoming` into the cache. Without that
 /// it fetches weights: those of the panel a little ahead of their use, and then those that follow it.
 void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target,
                        const Upcoming* upcoming = nullptr);
+
+/// A panel that is made one slice after another.
+struct SliceSource {
+  int64_t most_depth;
+  /// Gives the next `depth` rows, and says what to fetch while they are multiplied.
+  const float* (*take)(SliceSource& source, int64_t depth, Upcoming& upcoming);
+};
+
+void multiply_by_slices(const Rows& rows, SliceSource& source, int64_t columns, const Target& target);
 
 inline constexpr int kRowStreams = 4;
 

@@ -4,8 +4,6 @@
 namespace minirt::kernels::MINIRT_ISA {
 namespace {
 
-// A panel is taken in slices of at most this depth, which stay in the cache while all rows pass.
-constexpr int64_t kSliceDepth = kRegisters >= 32 ? 384 : 256;
 constexpr int64_t kFloatBytes = sizeof(float);
 // The steps along the depth in one turn of the inner loop. On NEON that is a vector of each row.
 constexpr int kSteps = 4;
@@ -253,10 +251,11 @@ MINIRT_INLINE void multiply_slice_of(int64_t width, Slice& slice, Upcoming upcom
   }
 }
 
-}  // namespace
-
-void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target,
-                       const Upcoming* upcoming) {
+// `locate(slice, floats, slices, index)` may set the slice's weights, and returns what to fetch meanwhile. Up to
+// `unsliced_rows` rows take all the depth at once.
+template <typename Locate>
+MINIRT_INLINE void multiply_in_slices(const Rows& rows, const float* panel, int64_t columns, const Target& target,
+                                      int64_t most_depth, int64_t unsliced_rows, const Locate& locate) {
   const int64_t width = divide_up(columns, kLanes);
   Slice slice{{}, rows, panel, columns - ((width - 1) * kLanes), target};
   for (int64_t v = 0; v < width; ++v) slice.bias[v] = target.bias_at(v * kLanes, v + 1 < width ? kLanes : slice.tail);
@@ -265,17 +264,16 @@ void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, co
     slice.end = slice.begin + (slice.rows.length * kFloatBytes);
     slice.last_turn = slice.end - (kSteps * kFloatBytes);
     const int64_t floats = slice.rows.segments * slice.rows.length * width * kLanes;
-    multiply_slice_of(width, slice,
-                      upcoming != nullptr ? upcoming->piece(slices, index) : Upcoming(slice.weight, floats, floats));
+    multiply_slice_of(width, slice, locate(slice, floats, slices, index));
     slice.weight += floats;
   };
-  if (rows.segments * rows.length <= kSliceDepth || rows.count <= kFewRows) {
+  if (rows.segments * rows.length <= most_depth || rows.count <= unsliced_rows) {
     multiply(1, 0);
     return;
   }
   // A slice is several segments, or a part of one. Those after the first add to y, and only the last clamps.
-  const int64_t groups = divide_up(rows.segments, larger(kSliceDepth / rows.length, 1));
-  const int64_t parts = divide_up(rows.length, kSliceDepth);
+  const int64_t groups = divide_up(rows.segments, larger(most_depth / rows.length, 1));
+  const int64_t parts = divide_up(rows.length, most_depth);
   for (int64_t group = 0; group < groups; ++group) {
     const Range segments = piece(rows.segments, groups, group);
     for (int64_t part = 0; part < parts; ++part) {
@@ -291,6 +289,26 @@ void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, co
       slice.target.addend_stride = target.y_stride;
     }
   }
+}
+
+}  // namespace
+
+void multiply_by_panel(const Rows& rows, const float* panel, int64_t columns, const Target& target,
+                       const Upcoming* upcoming) {
+  multiply_in_slices(rows, panel, columns, target, kSliceDepth, kFewRows,
+                     [=](const Slice& slice, int64_t floats, int64_t slices, int64_t index) {
+                       return upcoming != nullptr ? upcoming->piece(slices, index)
+                                                  : Upcoming(slice.weight, floats, floats);
+                     });
+}
+
+void multiply_by_slices(const Rows& rows, SliceSource& source, int64_t columns, const Target& target) {
+  multiply_in_slices(rows, nullptr, columns, target, source.most_depth, 0,
+                     [&](Slice& slice, int64_t, int64_t, int64_t) {
+                       Upcoming upcoming;
+                       slice.weight = source.take(source, slice.rows.segments * slice.rows.length, upcoming);
+                       return upcoming;
+                     });
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA

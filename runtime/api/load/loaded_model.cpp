@@ -7,7 +7,9 @@
 #include "api/load/support.h"
 #include "api/load/unread_attributes.h"
 #include "backends/cpu_backend.h"
+#include "backends/narrow_weight.h"
 #include "compile/lowering/lower.h"
+#include "compile/lowering/narrow_weights.h"
 #include "compile/semantics.h"
 #include "passes/simplify.h"
 
@@ -81,14 +83,19 @@ Program LoadedModel::build(ir::Model& model, const std::vector<bool>& fed) const
   passes::freeze_initializers(model, fed_names);
 
   const RegistrySemantics semantics(registry_, options_.isa);
-  if (options_.optimize) {
+  const bool on_cpu = options_.device == Device::Cpu;
+  const bool narrow = kHasNarrowWeights && on_cpu && cpu_->takes_narrow_weights() &&
+                      std::ranges::count(options_.skipped_passes, lowering::kNarrowStep) == 0;
+  if (options_.optimize && narrow) {
+    passes::simplify_for_loading(model, lowering::PostponedWidening(semantics), simplify_options(options_));
+  } else if (options_.optimize) {
     passes::simplify_for_loading(model, semantics, simplify_options(options_));
   } else {
     passes::infer_types(*model.graph, semantics);
   }
   check_operators(*model.graph, registry_);
   if (options_.optimize) {
-    lower(model, semantics, {options_.skipped_passes, options_.allow_winograd, options_.device == Device::Cpu});
+    lower(model, semantics, {options_.skipped_passes, options_.allow_winograd, on_cpu, narrow});
   }
   return ProgramCompiler(registry_).compile(*model.graph);
 }

@@ -9,6 +9,8 @@
 
 namespace minirt::runtime {
 
+struct NarrowWeight;
+
 /// Calls `body(product, first, last, thread)` for runs of tasks that together cover those of `products` products.
 template <typename Body>
 void for_each_task(ThreadPool& threads, int64_t products, const kernels::Tasks& tasks, const Body& body) {
@@ -20,8 +22,9 @@ void for_each_task(ThreadPool& threads, int64_t products, const kernels::Tasks& 
   });
 }
 
-/// What `product.run` takes for its weights. `source` is one weight, or a batch of matrices.
+/// What `product.run` takes for its weights. `source` is one weight, or a batch of matrices. If it is `narrow` and the
+/// product has no coding, it is widened first.
 Operand pack_weights(PrepareContext& plan, const kernels::ProductPlan& product, std::string_view isa,
-                     const Operand& source, bool is_batch);
+                     const Operand& source, bool is_batch, const NarrowWeight* narrow = nullptr);
 
 }  // namespace minirt::runtime

@@ -1,6 +1,7 @@
 // Conv, ConvTranspose and MatMul on the SIMD kernels.
 #include "backends/products.h"
 
+#include "backends/narrow_weight.h"
 #include "backends/simd/packing.h"
 #include "backends/simd/simd_backend.h"
 #include "simd/matrix_kernels.h"
@@ -26,8 +27,9 @@ void emit_products(PrepareContext& plan, KernelInfo info, const ProductPlan& pro
 
 void emit_conv(PrepareContext& plan, const kernels::InstructionSet& isa, kernels::ConvMethod method,
                const kernels::ConvParams& params, ConvOperands operands, double flops) {
-  const ProductPlan product = isa.matrix.plan_conv(method, params, plan.thread_count());
-  operands.weight = pack_weights(plan, product, isa.name, operands.weight, false);
+  ProductPlan product = isa.matrix.plan_conv(method, params, plan.thread_count());
+  if (operands.narrow != nullptr) isa.matrix.keep_weights_narrow(product, operands.narrow->coding, plan.thread_count());
+  operands.weight = pack_weights(plan, product, isa.name, operands.weight, false, operands.narrow);
   emit_products(plan, {short_text("conv_", product.name, "_", isa.name), flops}, product, operands);
 }
 
@@ -44,6 +46,8 @@ void repeat_inputs(const Backend& backend, PrepareContext& plan, kernels::ConvPa
 
 }  // namespace
 
+bool SimdBackend::takes_narrow_weights() const { return kHasNarrowWeights; }
+
 void SimdBackend::conv(PrepareContext& plan, const kernels::ConvParams& params, const ConvOperands& operands) const {
   kernels::ConvParams computed = params;
   ConvOperands used = operands;
@@ -59,8 +63,10 @@ void SimdBackend::conv_transpose(PrepareContext& plan, const kernels::ConvParams
 void SimdBackend::matmul(PrepareContext& plan, const MatMulProblem& problem) const {
   MatMulBatch batch(problem);
   const auto threads_each = static_cast<int>((plan.thread_count() + batch.count() - 1) / batch.count());
-  const ProductPlan product = isa_.matrix.plan_matmul(batch.params(), problem.b.constant, threads_each);
-  const Operand weights = pack_weights(plan, product, isa_.name, distinct_matrices(problem.b), true);
+  const NarrowWeight* narrow = problem.narrow;
+  ProductPlan product = isa_.matrix.plan_matmul(batch.params(), problem.b.constant || narrow != nullptr, threads_each);
+  if (narrow != nullptr) isa_.matrix.keep_weights_narrow(product, narrow->coding, threads_each);
+  const Operand weights = pack_weights(plan, product, isa_.name, distinct_matrices(problem.b), true, narrow);
   if (product.pack != nullptr || !weights) batch.use_packed_weights(product.packed_size);
   emit_products(plan, {short_text("matmul_", product.name, "_", isa_.name), batch.flops()}, product,
                 {problem.a, weights, problem.bias, problem.residual, problem.y}, batch);

@@ -12,6 +12,7 @@ class SimdBackend : public ReferenceBackend {
  public:
   explicit SimdBackend(const kernels::InstructionSet& isa) : isa_(isa) {}
 
+  bool takes_narrow_weights() const override;
   const IntegerBackend& integer() const override { return host_integer_backend(isa_.name); }
 
   void copy(PrepareContext& plan, const Operand& x, const Operand& y) const override;

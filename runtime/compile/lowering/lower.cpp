@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/lowering/narrow_weights.h"
 #include "compile/lowering/quantized.h"
 #include "compile/lowering/rules.h"
 #include "passes/driver.h"
@@ -26,7 +27,6 @@ constexpr passes::Rule kRecognizers[] = {
 // A reduced build refuses the models that these steps are for, but still knows their names.
 bool decline(passes::Rewriter& /*graph*/, ir::Node& /*node*/) { return false; }
 constexpr passes::Rule kIntegerRules[] = {{kIntegerStep, "QuantizeLinear", decline}};
-constexpr passes::Rule kDequantizations[] = {{kDequantizingStep, "DequantizeLinear", decline}};
 #else
 /// These keep tensors in 8 bits for the CPU's integer kernels.
 constexpr passes::Rule kIntegerRules[] = {
@@ -43,12 +43,12 @@ constexpr passes::Rule kIntegerRules[] = {
     {kIntegerStep, "QuantizeLinear", lowering::quantize_before_concat},
     {kIntegerStep, "QuantizeLinear", lowering::tabulate},
 };
+#endif
 
 /// The weights that those have left run in float.
-constexpr passes::Rule kDequantizations[] = {
-    {kDequantizingStep, "DequantizeLinear", lowering::dequantize_constant},
+constexpr passes::Rule kWidenings[] = {
+    {kDequantizingStep, "Cast DequantizeLinear", lowering::widen_unless_kept_narrow},
 };
-#endif
 
 constexpr passes::Rule kFusions[] = {
     {kWinogradStep, "Conv", lowering::allow_winograd},
@@ -58,6 +58,17 @@ constexpr passes::Rule kFusions[] = {
     {"fuse_activation", "", lowering::fuse_activation},
     {"fuse_attention", "MatMul", lowering::fuse_attention, nullptr, "Softmax"},
     {"fuse_attention", "minirt.private.FusedAttention", lowering::fuse_repeated_heads, nullptr, "Softmax"},
+};
+
+constexpr passes::Rule kNarrowings[] = {
+    {lowering::kNarrowStep, "", lowering::multiply_by_narrow_weight, nullptr, "Cast DequantizeLinear"},
+    {lowering::kNarrowStep, "Gather", lowering::gather_before_widening, nullptr, "Cast DequantizeLinear"},
+};
+
+/// For what those have not taken after all.
+constexpr passes::Rule kLastWidenings[] = {
+    {kDequantizingStep, "Cast", lowering::widen_leftover_cast},
+    {kDequantizingStep, "DequantizeLinear", lowering::dequantize_constant},
 };
 
 /// These save trips to memory, and take what the epilogues have left.
@@ -72,8 +83,9 @@ constexpr passes::Rule kTilings[] = {
 template <const auto& kRules>
 constexpr auto kPruned = passes::pruned(kRules);
 
-constexpr std::span<const passes::Rule> kPhases[] = {kPruned<kRecognizers>, kIntegerRules, kDequantizations,
-                                                     kPruned<kFusions>, kPruned<kTilings>};
+constexpr std::span<const passes::Rule> kPhases[] = {
+    kPruned<kRecognizers>, kIntegerRules,           kPruned<kWidenings>, kPruned<kFusions>,
+    kPruned<kNarrowings>,  kPruned<kLastWidenings>, kPruned<kTilings>};
 
 }  // namespace
 
@@ -81,7 +93,7 @@ std::vector<std::string_view> lowering_steps() {
   std::vector<std::string_view> names;
   for (const auto& phase : kPhases) {
     for (const passes::Rule& rule : phase) {
-      if (names.empty() || names.back() != rule.name) names.push_back(rule.name);
+      if (std::ranges::find(names, rule.name) == names.end()) names.push_back(rule.name);
     }
   }
   return names;
@@ -91,6 +103,7 @@ void lower(ir::Model& model, const RegistrySemantics& semantics, const LoweringO
   passes::Options driver{.skip = options.skipped_steps, .purpose = passes::Purpose::Run};
   if (!options.allow_winograd) driver.skip.emplace_back(kWinogradStep);
   if (!options.for_cpu) driver.skip.emplace_back(kIntegerStep);
+  if (!options.narrow_weights) driver.skip.emplace_back(lowering::kNarrowStep);
   for (const passes::Rule& rule : kPruned<kTilings>) {
     if (!options.for_cpu) driver.skip.emplace_back(rule.name);
   }

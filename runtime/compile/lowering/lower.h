@@ -16,6 +16,8 @@ struct LoweringOptions {
   bool allow_winograd = true;
   /// Whether to use what only the CPU has: integer kernels, and nodes that are joined to run tile by tile.
   bool for_cpu = false;
+  /// Whether the back end takes weights of 16 and 8 bits as they are.
+  bool narrow_weights = false;
 };
 
 /// In the order in which they run.

@@ -6,13 +6,14 @@
 #include "compile/lowering/pattern.h"
 #include "compile/program.h"
 #include "ops/compound/attributes.h"
+#include "ops/nn/stored_weight.h"
 #include "ops/operator.h"
 #include "passes/queries.h"
 
 namespace minirt::runtime::lowering {
 namespace {
 
-/// A two-dimensional convolution with constant weights.
+/// A two-dimensional convolution with constant weights that are not kept narrow.
 struct PlanarConv : Product {
   Shape weight;
   int64_t groups;
@@ -21,6 +22,7 @@ struct PlanarConv : Product {
     const std::optional<Product> product = Product::of(graph, node);
     const Tensor* weight = product && product->op_type == "Conv" ? Rewriter::constant(product->b) : nullptr;
     if (weight == nullptr || weight->rank() != 4 || weight->size() == 0) return std::nullopt;
+    if (kHasNarrowWeights && product->attributes.has(kWeightTypeAttribute)) return std::nullopt;
     return PlanarConv{*product, weight->shape(), product->attributes.get_int("group", 1)};
   }
 

@@ -3,6 +3,7 @@
 #include "ops/math/unary.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/fusion.h"
+#include "ops/nn/stored_weight.h"
 #include "ops/operator.h"
 
 namespace minirt::runtime {
@@ -14,10 +15,11 @@ class Conv final : public Operator {
       : attributes_(spec.attributes),
         conv_(spec.attributes, direction),
         epilogue_(read_epilogue(spec.attributes, form)),
+        weight_(spec.attributes, form),
         allow_winograd_(form == Form::Fused && spec.attributes.get_int("allow_winograd", 0) == 1) {}
 
   void infer_shapes(InferContext& node) const override {
-    node.require_same_dtype({0, 1, kBiasInput, kResidualInput});
+    weight_.require_types(node);
     const Shape product = conv_.geometry(node, 1).output;
     node.require_shape(kBiasInput, {product[1]});
     node.set_shape(0, broadcast_with_input(node, kResidualInput, product));
@@ -45,6 +47,7 @@ class Conv final : public Operator {
     node.run_on_backend();
     node.read(0, image);
     node.read_packed(1);
+    weight_.arrange(node);
     if (node.has_input(kBiasInput)) node.read_as(kBiasInput, DType::Float32);
     if (node.has_input(kResidualInput)) node.read(kResidualInput, image);
     node.write(0, image);
@@ -55,7 +58,8 @@ class Conv final : public Operator {
                                 .weight = node.input(1),
                                 .bias = node.input(kBiasInput),
                                 .residual = node.input(kResidualInput),
-                                .y = node.output(0)};
+                                .y = node.output(0),
+                                .narrow = weight_.narrow()};
     const kernels::ConvParams params{.window = make_window(conv_.geometry(node, 1).axes, operands.x, operands.y),
                                      .groups = conv_.groups(),
                                      .input_channels = operands.x.shape[1],
@@ -83,6 +87,7 @@ class Conv final : public Operator {
   Attributes attributes_;
   ConvAttributes conv_;
   kernels::Epilogue epilogue_;
+  StoredWeight weight_;
   bool allow_winograd_;
 };
 

@@ -6,6 +6,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/nn/fusion.h"
 #include "ops/nn/matrix_product.h"
+#include "ops/nn/stored_weight.h"
 #include "ops/operator.h"
 
 namespace minirt::runtime {
@@ -39,17 +40,24 @@ class MatMul final : public Operator {
       : product_(product),
         form_(form),
         epilogue_(read_epilogue(spec.attributes, form)),
+        weight_(spec.attributes, form),
         needs_matrix_(product == Product::Gemm && form == Form::Standard && spec.opset < 29) {
     if (product == Product::Gemm || form == Form::Fused) alpha_ = spec.attributes.get_float("alpha", 1);
     if (product == Product::Gemm) {
       beta_ = spec.attributes.get_float("beta", 1);
       transpose_a_ = spec.attributes.get_bool("transA", false);
+    }
+    if (product == Product::Gemm || weight_.narrow() != nullptr)
       transpose_b_ = spec.attributes.get_bool("transB", false);
+    if (weight_.narrow() != nullptr) {
+      bare_product_ = weight_.attributes();
+      bare_product_.set({"alpha", alpha_});
+      bare_product_.set({"transB", transpose_b_ ? 1 : 0});
     }
   }
 
   void infer_shapes(InferContext& node) const override {
-    node.require_same_dtype({0, 1, kBiasInput, kResidualInput});
+    weight_.require_types(node);
     if (needs_matrix_) node.require_rank(0, 2);
     if (product_ == Product::Gemm) node.require_rank(1, 2);
     const Shape product = product_shape(node);
@@ -68,9 +76,13 @@ class MatMul final : public Operator {
     const bool keeps_bias = on_backend && bias && is_row(node, node.shape(kBiasInput));
 
     const Term a = transpose_a_ ? node.transpose(node.input(0), last_two_swapped(node.rank(0))) : node.input(0);
-    Term y = node.apply(product_ == Product::Gemm ? "GemmFused" : "MatMulFused",
-                        {a, node.input(1), keeps_bias ? bias : Term{}},
-                        {{"alpha", on_backend ? alpha_ : 1.0F}, {"transB", transpose_b_ ? 1 : 0}});
+    const auto multiply = [&](const Settings& settings) {
+      return node.apply(product_ == Product::Gemm ? "GemmFused" : "MatMulFused",
+                        {a, node.input(1), keeps_bias ? bias : Term{}}, settings);
+    };
+    Term y = weight_.narrow() != nullptr
+                 ? multiply(bare_product_)
+                 : multiply({{"alpha", on_backend ? alpha_ : 1.0F}, {"transB", transpose_b_ ? 1 : 0}});
     if (!on_backend) y = scaled(node, y, alpha_);
     if (bias && !keeps_bias) y = node.apply("Add", {y, bias});
     finish_unfused(node, y, epilogue_);
@@ -92,6 +104,7 @@ class MatMul final : public Operator {
     node.run_on_backend();
     node.read(0, transpose_a_ ? Layout{{1, 0}, Gaps::OutsideRows} : Layout::dense(node.rank(0), Gaps::OutsideRows));
     if (node.is_constant(1)) node.read_packed(1);
+    weight_.arrange(node);
     if (adds_bias(node)) node.read_as(kBiasInput, DType::Float32);
     if (node.has_input(kResidualInput)) {
       node.read(kResidualInput, Layout::dense(node.rank(kResidualInput), Gaps::OutsideRows));
@@ -105,7 +118,8 @@ class MatMul final : public Operator {
                           .residual = node.input(kResidualInput),
                           .y = node.output(0),
                           .alpha = alpha_,
-                          .epilogue = epilogue_};
+                          .epilogue = epilogue_,
+                          .narrow = weight_.narrow()};
     if (adds_bias(node)) problem.bias = node.input(kBiasInput).reshaped({node.input(kBiasInput).size()});
     align_operands(problem);
     if (suits_backend(node.dtype(0))) {
@@ -147,6 +161,9 @@ class MatMul final : public Operator {
   Product product_;
   Form form_;
   kernels::Epilogue epilogue_;
+  StoredWeight weight_;
+  /// With a narrow weight, the attributes of the product without its epilogue.
+  Attributes bare_product_;
   /// Whether `a` must have rank 2.
   bool needs_matrix_;
   float alpha_ = 1;

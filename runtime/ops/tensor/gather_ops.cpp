@@ -49,11 +49,18 @@ class Gather final : public Operator {
   }
 
   void arrange(LayoutContext& node) const override {
+    // A table of half floats stays as it is, and only what is picked from it gets converted. A view of it would not do,
+    // since that is converted with all the rest.
+    const bool is_half_table = ir::kHalfFloats.contains(node.dtype(0)) && node.is_constant(0);
+    if (is_half_table) {
+      node.read_as(0, node.dtype(0));
+      node.write_as(0, node.dtype(0));
+    }
     // Lists of indices that follow from shapes form a lattice at some and not at others, so they are left to the
     // kernel.
     const bool may_be_view = node.is_constant(1) || ir::element_count(node.shape(1)) == 1;
     std::optional<Lattice> lattice;
-    if (may_be_view && node.constant(1) != nullptr) {
+    if (may_be_view && !is_half_table && node.constant(1) != nullptr) {
       lattice = find_lattice(*node.integers(1), node.shape(1), node.shape(0)[axis(node)]);
     }
     if (!lattice) {

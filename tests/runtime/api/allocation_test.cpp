@@ -163,6 +163,54 @@ TEST_CASE("a weight is packed once for all shapes and Sessions, and its source i
   CHECK(ledger->held < kWeightBytes * 3 / 2);
 }
 
+TEST_CASE("narrow weights take no more memory than in the file, and new shapes allocate nothing for them") {
+  constexpr std::size_t kElements = std::size_t{1024} * 1024;
+  struct Case {
+    std::size_t bytes;
+    const char* graph;
+  };
+  // Folding the Neg makes the weight under the ledger, which then holds it twice while it is packed.
+  for (const auto& [bytes, body] : {
+           Case{2, "const n: float16[1024,1024] = random; h = Neg(n); w = Cast(h, to=1); y = MatMul(x, w)"},
+           Case{2, "const n: bfloat16[1024,1024] = random; w = Neg(n); h = Cast(x, to=16); y = Gemm(h, w, transB=1)"},
+           Case{1,
+                "const n: int8[1024,1024] = random(-99, 99); q = Neg(n); const s: float32[1024] = random;"
+                "d = DequantizeLinear(q, s, axis=0); w = Transpose(d); y = MatMul(x, w)"},
+           Case{2,
+                "const n: float16[1024,1024,1] = random; h = Neg(n); w = Cast(h, to=1);"
+                "u = Unsqueeze(x, int64[1]{2}); y = Conv(u, w)"},
+           Case{2, "const n: float16[1024,1024] = random; t = Neg(n); i = ArgMax(x, axis=1); y = Gather(t, i)"},
+           Case{1,
+                "const n: int8[1024,1024] = random(-99, 99); q = Neg(n); const s: float32[1024] = random;"
+                "t = DequantizeLinear(q, s, axis=0); i = ArgMax(x, axis=1); y = Gather(t, i)"},
+       }) {
+    const std::string graph = ir::text("input x: float32[?,1024]; ", body, "; output y");
+    INFO(graph);
+    const auto ledger = std::make_shared<Ledger>();
+    Session session = *Session::create(load(graph, {.allocator = ledger}), {.threads = 1});
+    for (const std::int64_t rows : {1, 4, 14}) CHECK(session.run({ones({rows, 1024})}).ok());
+    CHECK(ledger->held >= bytes * kElements);
+    CHECK(ledger->held < bytes * kElements * 8 / 5);
+    CHECK(allocations_at_new_shapes(graph, {{20, 1024}, {2, 1024}, {3, 1024}, {17, 1024}}) == 0);
+  }
+}
+
+TEST_CASE("a model of narrow weights loads and runs within little more than their size") {
+  constexpr int kLayers = 8;
+  std::string graph = "input t0: float32[2,512]\n";
+  for (int i = 0; i < kLayers; ++i) {
+    graph += ir::text("const h", i, ": float16[512,512] = random; w", i, " = Cast(h", i, ", to=1); t", i + 1,
+                      " = MatMul(t", i, ", w", i, ")\n");
+  }
+  graph += ir::text("output t", kLayers);
+  ModelOptions options{.memory_limit = (kLayers + 2) * 512 * 512 * 2};
+  CHECK(Session::create(load(graph, options), {.threads = 1})->run({ones({2, 512})}).ok());
+  options.skipped_passes = {"keep_weights_narrow"};
+  CHECK_THROWS_AS(
+      run(load(graph, options), {ir::Tensor::from_doubles(DType::Float32, {2, 512}, std::vector(1024, 1.0))}),
+      ir::Failure);
+}
+
 TEST_CASE("memory stays flat through 10,000 shapes") {
   const Model model = load(R"(
     input x: float32[?,2,?]; const w: float32[2,2,1] = random
