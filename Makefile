@@ -15,7 +15,7 @@ PREFIX ?= /usr/local
 INSTALL_PACKAGES ?= sh third_party/install-packages.sh
 
 BUILD_PACKAGES := g++ cmake ninja-build protobuf-compiler libprotobuf-dev nlohmann-json3-dev \
-                  libcli11-dev libstb-dev zlib1g-dev
+                  libcli11-dev libstb-dev zlib1g-dev libxxhash-dev
 PROVIDER_PACKAGES := libdnnl-dev
 TEST_PACKAGES := doctest-dev libonnx-testdata libboost-context-dev
 

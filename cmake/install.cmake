@@ -69,7 +69,7 @@ install(FILES ${PROJECT_BINARY_DIR}/minirt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR
 
 install(FILES LICENSE TYPE DOC)
 install(FILES third_party/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/third_party)
-foreach(package libprotobuf-dev nlohmann-json3-dev libcli11-dev libstb-dev)
+foreach(package libprotobuf-dev nlohmann-json3-dev libxxhash-dev libcli11-dev libstb-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
   install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third_party RENAME ${package}.txt OPTIONAL)
 endforeach()

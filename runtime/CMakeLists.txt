@@ -1,8 +1,17 @@
+if(MINIRT_OPERATORS)
+  set(left_out "/api/cache/(cache_file|digest|maker|weight_cache)")
+else()
+  set(left_out "/api/cache/absent")
+  # Every start with a cache hashes all the weights.
+  set_source_files_properties(api/cache/digest.cpp PROPERTIES COMPILE_OPTIONS "-O3;-idirafter${MINIRT_XXHASH_FOLDER}")
+endif()
+
 # Each room sees its own headers and those of the rooms before it, and no others.
 set(earlier minirt_graph minirt_kernels)
 foreach(room core backends ops compile execute api)
   minirt_find_sources(sources ${room}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/backends/(cuda|dnnl)/|/compile/lowering/|/api/(graph[a-z_]*|container_file)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "${left_out}")
   minirt_add_part(minirt_${room} ${sources})
   minirt_confine(minirt_${room} ${room})
   target_include_directories(minirt_${room} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "ir/failure.h"
+#include "ir/spare_memory.h"
 #include "platform/machine.h"
 
 namespace minirt::ir {
@@ -99,6 +100,7 @@ class MemoryBudget {
         limit_(limit > 0 ? limit : platform::machine_memory()) {}
 
   std::size_t limit() const { return limit_; }
+  void set_spare(std::weak_ptr<SpareMemory> spare) { spare_ = std::move(spare); }
 
   std::byte* allocate(std::size_t bytes) {
     charge(bytes, overhead_of(bytes));
@@ -122,24 +124,33 @@ class MemoryBudget {
   void refund(std::size_t bytes) noexcept { held_ -= bytes; }
 
   void charge(std::size_t bytes, std::size_t overhead = 0) {
-    std::size_t held = held_.load();
-    do {
-      if (bytes > limit_ - held || overhead > limit_ - held - bytes) {
-        fail(ErrorCode::OutOfMemory, "out of memory: ", describe_bytes(bytes), " is needed, with ",
-             describe_bytes(held), " in use and a memory limit of ", describe_bytes(limit_));
-      }
-    } while (!held_.compare_exchange_weak(held, held + bytes + overhead));
+    if (try_to_charge(bytes, overhead)) return;
+    if (const std::shared_ptr<SpareMemory> spare = spare_.lock()) spare->free_spare();
+    if (try_to_charge(bytes, overhead)) return;
+    fail(ErrorCode::OutOfMemory, "out of memory: ", describe_bytes(bytes), " is needed, with ",
+         describe_bytes(held_.load()), " in use and a memory limit of ", describe_bytes(limit_));
   }
 
  private:
+  bool try_to_charge(std::size_t bytes, std::size_t overhead) {
+    std::size_t held = held_.load();
+    do {
+      if (bytes > limit_ - held || overhead > limit_ - held - bytes) return false;
+    } while (!held_.compare_exchange_weak(held, held + bytes + overhead));
+    return true;
+  }
+
   std::shared_ptr<Allocator> allocator_;
   std::size_t limit_;
   std::atomic<std::size_t> held_{0};
+  std::weak_ptr<SpareMemory> spare_;
 };
 
 std::shared_ptr<MemoryBudget> make_memory_budget(std::shared_ptr<Allocator> allocator, std::size_t limit) {
   return std::make_shared<MemoryBudget>(std::move(allocator), limit);
 }
+
+void set_spare_memory(MemoryBudget& budget, std::weak_ptr<SpareMemory> spare) { budget.set_spare(std::move(spare)); }
 
 MemoryScope::MemoryScope(const std::shared_ptr<MemoryBudget>& budget) noexcept
     : outer_(std::exchange(current_budget, &budget)) {}

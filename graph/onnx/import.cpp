@@ -8,6 +8,7 @@
 #include "onnx/graph_reader.h"
 #include "onnx/other_formats.h"
 #include "onnx/skeleton.h"
+#include "onnx/weight_supplier.h"
 #include "onnx/wire.h"
 
 namespace minirt::onnx {
@@ -70,9 +71,10 @@ proto::ModelProto parse(ByteSource& source) {
   }
 }
 
-ir::Model import_from(ByteSource& source, ExternalData external) {
+ir::Model import_from(ByteSource& source, ExternalData external, WeightSupplier* supplier) {
   proto::ModelProto message = parse(source);
-  TensorReader tensors(source, external);
+  if (supplier != nullptr) supplier->note_structure(serialize(message));
+  TensorReader tensors(source, external, supplier);
   ir::Model model{.ir_version = message.ir_version(), .opsets = take_opsets(message)};
   if (model.opsets.empty() && model.ir_version < 3) model.opsets.push_back({"", 1});  // Opsets came with version 3.
 
@@ -109,13 +111,15 @@ ir::Model import_file(const std::string& path, const ImportOptions& options) {
     return import_bytes(std::as_bytes(std::span(contents)), options);
   }
   ByteSource source(file);
-  if (!options.external_data_folder.empty()) return import_from(source, ExternalData(options.external_data_folder));
-  return import_from(source, ExternalData(folder_of(path), platform::resolve_path(path)));
+  if (!options.external_data_folder.empty()) {
+    return import_from(source, ExternalData(options.external_data_folder), options.supplier);
+  }
+  return import_from(source, ExternalData(folder_of(path), platform::resolve_path(path)), options.supplier);
 }
 
 ir::Model import_bytes(std::span<const std::byte> bytes, const ImportOptions& options) {
   ByteSource source({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  return import_from(source, ExternalData(options.external_data_folder));
+  return import_from(source, ExternalData(options.external_data_folder), options.supplier);
 }
 
 }  // namespace minirt::onnx

@@ -9,12 +9,16 @@
 
 namespace minirt::onnx {
 
+class WeightSupplier;
+
 /// How deep subgraphs may nest.
 inline constexpr int kMaxNesting = 64;
 
 struct ImportOptions {
   /// The only folder from which external data is read. Empty means the model file's own; for bytes, none at all.
   std::string external_data_folder;
+  /// May be null.
+  WeightSupplier* supplier = nullptr;
 };
 
 /// Gives a sorted graph in which every value has exactly one definition, and where initializers and the main

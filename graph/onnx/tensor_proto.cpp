@@ -141,7 +141,12 @@ std::optional<ir::Tensor> TensorReader::take(proto::TensorProto& message) {
     return {};
   }
   const auto location = take_location(message, ir::size_in_bytes(type.dtype, *type.shape));
-  ir::Tensor tensor = location ? from_raw(type, *location->source, location->range) : from_message(type, message);
+  const auto read = [&] {
+    return location ? from_raw(type, *location->source, location->range) : from_message(type, message);
+  };
+  ir::Tensor tensor = location && supplier_ != nullptr
+                          ? supplier_->supply(type.dtype, *type.shape, *location->source, location->range, read)
+                          : read();
   clear_modelled_fields(message);
   return tensor;
 }

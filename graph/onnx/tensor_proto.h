@@ -7,6 +7,7 @@
 #include "ir/value_type.h"
 #include "onnx/external_data.h"
 #include "onnx/schema.h"
+#include "onnx/weight_supplier.h"
 
 namespace minirt::onnx {
 
@@ -16,7 +17,8 @@ ir::ValueType read_tensor_type(const proto::TensorProto& message);
 class TensorReader {
  public:
   /// `model` is what the segments of read_skeleton() refer to.
-  TensorReader(const ByteSource& model, ExternalData& external) : model_(model), external_(external) {}
+  TensorReader(const ByteSource& model, ExternalData& external, WeightSupplier* supplier = nullptr)
+      : model_(model), external_(external), supplier_(supplier) {}
 
   /// Takes the type, shape and elements out of `message`. For a type that no Tensor can hold it gives nothing, and
   /// leaves the message complete instead, with its elements inside.
@@ -32,6 +34,7 @@ class TensorReader {
 
   const ByteSource& model_;
   ExternalData& external_;
+  WeightSupplier* supplier_;
 };
 
 /// Sets the type and shape, but not the elements.

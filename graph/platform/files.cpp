@@ -34,9 +34,12 @@ std::size_t transfer(const char* action, const Call& call) {
   }
 }
 
+constexpr std::string_view kTemporaryPrefix = ".minirt-";
+constexpr std::string_view kTemporarySuffix = ".tmp";
+
 std::string temporary_path_beside(const std::string& path) {
   static std::atomic<unsigned> count{0};
-  return text(path.substr(0, path.rfind('/') + 1), ".minirt-", getpid(), "-", count++, ".tmp");
+  return text(path.substr(0, path.rfind('/') + 1), kTemporaryPrefix, getpid(), "-", count++, kTemporarySuffix);
 }
 
 }  // namespace
@@ -95,6 +98,10 @@ OutputFile::OutputFile(const std::string& path) {
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+}
+
+bool OutputFile::is_temporary_name(std::string_view name) {
+  return name.starts_with(kTemporaryPrefix) && name.ends_with(kTemporarySuffix);
 }
 
 void OutputFile::write(std::string_view bytes) const {

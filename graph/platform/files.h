@@ -19,6 +19,7 @@ class InputFile {
   /// False for a pipe or a device, which has no size and supports only read_all().
   bool is_regular() const { return is_regular_; }
   std::uint64_t size() const { return size_; }
+  int descriptor() const { return descriptor_; }
 
   /// Fills `target` from `offset` on, or fails.
   void read(std::uint64_t offset, std::span<std::byte> target) const;
@@ -38,6 +39,9 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
+
+  /// Whether that is what a file is called until its commit().
+  static bool is_temporary_name(std::string_view name);
 
   bool is_regular() const { return !path_.empty(); }
 

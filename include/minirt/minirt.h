@@ -104,6 +104,8 @@ typedef struct minirt_model_options {
 
   void (*log)(void* context, minirt_log_level level, const char* message);
   void* log_context;
+
+  const char* cache_folder;
 } minirt_model_options;
 
 /* An input or an output of a model. It lives as long as the model. Later releases may append members. */

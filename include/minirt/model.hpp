@@ -1,6 +1,7 @@
 // A loaded, optimized ONNX model.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -84,7 +85,12 @@ struct ModelOptions {
   /// Gets the messages of every level. Without it there are none: the library never prints.
   LogCallback log;
 
-  Reserved reserved = {};
+  /// A folder in which the first run leaves the weights, packed, for later loads to map and share. It is created if
+  /// need be. One that cannot be written costs a warning. Null or "" means none; the text is not needed after the load.
+  const char* cache_folder = nullptr;
+
+  /// What is left of a Reserved.
+  std::array<std::uint64_t, 7> reserved = {};
 };
 
 /// An input or an output of a model.

@@ -16,12 +16,12 @@ bool prefers_repeated_inputs(const ConvParams& params) {
 ConvMethod choose_conv_method(const ConvParams& params) {
   if (params.groups > 1 && group_inputs(params) == 1 && group_outputs(params) == 1) return ConvMethod::Depthwise;
   const ConvMethod direct = prefers_dots(params) ? ConvMethod::Dots : ConvMethod::Panels;
-  return params.allow_winograd && suits_winograd(params) ? cheapest_method(params, direct) : direct;
+  return may_choose_winograd(params) ? cheapest_method(params, direct) : direct;
 }
 
 ProductPlan plan_conv(ConvMethod method, const ConvParams& params, int threads) {
   ProductPlan plan{.params = params,
-                   .format_depends_on_shape = params.allow_winograd && suits_winograd(params),
+                   .format_depends_on_shape = may_choose_winograd(params),
                    .weight_column_stride = group_inputs(params) * tap_count(params.window)};
   switch (method) {
     case ConvMethod::Panels:

@@ -14,15 +14,17 @@ Model::Model(std::shared_ptr<const State> state) noexcept : state_(std::move(sta
 
 Result<Model> Model::load(const std::string& path, const ModelOptions& options) {
   return guarded(path, [&] {
-    const auto read = [&] { return onnx::import_file(path, {options.external_data_folder}); };
-    return Model(std::make_shared<State>(read, options, path));
+    const auto read = [&](const onnx::ImportOptions& how) { return onnx::import_file(path, how); };
+    return Model(std::make_shared<State>(read, options, runtime::ModelSource{path}));
   });
 }
 
 Result<Model> Model::load_from_memory(const void* data, std::size_t size, const ModelOptions& options) {
   return guarded("", [&] {
-    const auto read = [&] { return onnx::import_bytes(model_bytes(data, size), {options.external_data_folder}); };
-    return Model(std::make_shared<State>(read, options, ""));
+    const std::span<const std::byte> bytes = model_bytes(data, size);
+    const auto read = [&](const onnx::ImportOptions& how) { return onnx::import_bytes(bytes, how); };
+    const runtime::ModelSource source{.bytes = {static_cast<const char*>(data), size}};
+    return Model(std::make_shared<State>(read, options, source));
   });
 }
 
@@ -31,7 +33,8 @@ const std::vector<TensorInfo>& Model::inputs() const noexcept { return state_->i
 const std::vector<TensorInfo>& Model::outputs() const noexcept { return state_->outputs(); }
 
 Model Internals::load(ir::Model model, const ModelOptions& options, std::string origin) {
-  return Model(std::make_shared<Model::State>([&] { return std::move(model); }, options, std::move(origin)));
+  const auto read = [&](const onnx::ImportOptions& /*how*/) { return std::move(model); };
+  return Model(std::make_shared<Model::State>(read, options, runtime::ModelSource{std::move(origin)}));
 }
 
 const runtime::LoadedModel& Internals::loaded(const Model& model) noexcept { return *model.state_; }

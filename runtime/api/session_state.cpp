@@ -53,9 +53,15 @@ SessionState::SessionState(const Model& model, const SessionOptions& options)
       callers_arena_(checked_arena(options)),
       threads_(checked_thread_count(options)),
       queue_(loaded_.accelerator() != nullptr ? loaded_.accelerator()->make_queue(options.stream) : nullptr),
-      environment_{loaded_.registry(),    loaded_.cpu(),   threads_,
-                   loaded_.accelerator(), queue_.get(),    loaded_.options().allow_fallback,
-                   options.profile,       make_body_runner},
+      environment_{loaded_.registry(),
+                   loaded_.cpu(),
+                   threads_,
+                   loaded_.weights(),
+                   loaded_.accelerator(),
+                   queue_.get(),
+                   loaded_.options().allow_fallback,
+                   options.profile,
+                   make_body_runner},
       inputs_(loaded_.inputs().begin(), loaded_.inputs().end()),
       outputs_(loaded_.outputs().size()),
       destinations_(outputs_.size()) {}
@@ -219,6 +225,7 @@ void SessionState::compute() {
                                           loaded_.outputs()[delivery.output].name, environment_);
   });
   if (queue_) queue_->synchronize();
+  loaded_.weights().settle();
   keep_results();
   last_runner_ = &runner;
 }

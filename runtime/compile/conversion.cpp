@@ -81,7 +81,8 @@ ViewId convert_whole(Dataflow& flow, ViewId home, DType dtype, bool on_device) {
   const Buffer& buffer = flow.buffer_of(home);
   if (buffer.dtype == dtype && !on_device) return home;
   Environment& environment = flow.environment();
-  const auto whole = buffer.constant->derive({.dtype = dtype, .on_device = on_device}, [&](const Tensor& all) {
+  const FormKey key{.dtype = dtype, .on_device = on_device};
+  const auto whole = environment.weights.derive(buffer.constant, key, [&](const Tensor& all) {
     return place(environment, cast_now(environment, all, dtype), on_device);
   });
   const ViewId twin = flow.add_view(flow.add_buffer(whole, on_device), flow.view(home), flow.view(home).varies);
@@ -96,14 +97,14 @@ ViewId convert_whole(Dataflow& flow, ViewId home, DType dtype, bool on_device) {
 ViewId rearrange_constant(Dataflow& flow, ViewId home, const StoredForm& form) {
   Environment& environment = flow.environment();
   const View& view = flow.view(home);
-  Constant& source = *flow.buffer_of(home).constant;
+  const std::shared_ptr<Constant>& source = flow.buffer_of(home).constant;
   const AxisOrder& order = form.layout.order;
   const auto copy = [&](const Tensor& all) {
     return place(environment, copy_now(environment, all, view, order, form.dtype), form.on_device);
   };
   const FormKey key{"rearranged", form.dtype, form.on_device, view.shape.permuted(order), view.strides.permuted(order)};
-  const auto rearranged =
-      flow.fills_buffer(home) ? source.derive(key, copy) : std::make_shared<Constant>(copy(source.pin()));
+  const auto rearranged = flow.fills_buffer(home) ? environment.weights.derive(source, key, copy)
+                                                  : std::make_shared<Constant>(copy(source->pin()));
   return flow.add_view(flow.add_buffer(rearranged, form.on_device), {0, view.shape, packed_strides(view.shape, order)});
 }
 

@@ -8,6 +8,7 @@
 #include "backends/backend.h"
 #include "core/subroutine.h"
 #include "core/threads/thread_pool.h"
+#include "core/weight_store.h"
 #include "ops/registry.h"
 
 namespace minirt::runtime {
@@ -19,6 +20,7 @@ class Environment {
   const Registry& registry;
   const Backend& cpu;
   ThreadPool& threads;
+  WeightStore& weights;
 
   /// Both are null for a model on the CPU.
   const Accelerator* accelerator = nullptr;

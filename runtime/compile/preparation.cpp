@@ -122,7 +122,7 @@ class Preparation final : public NodeContext<PrepareContext> {
     if (!source.constant) return pack_in_every_run(source, packing, fill);
 
     const FormKey key{packing.format, source.dtype, step_.on_device, source.shape, source.strides, source.offset};
-    const auto packed = buffer.constant->derive(key, [&](const Tensor& elements) {
+    const auto packed = environment().weights.derive(buffer.constant, key, [&](const Tensor& elements) {
       const Tensor converted = cast_now(environment(), elements, source.dtype);
       Tensor result(packing.dtype, {packing.size});
       fill(converted.bytes() + (source.offset * ir::element_size(source.dtype)), result.bytes(), environment().threads);

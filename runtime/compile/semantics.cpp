@@ -55,7 +55,8 @@ struct RegistrySemantics::State {
   Registry registry;
   std::unique_ptr<Backend> cpu;
   ThreadPool threads{1};
-  Environment environment{registry, *cpu, threads};
+  WeightStore weights;
+  Environment environment{registry, *cpu, threads, weights};
 };
 
 RegistrySemantics::RegistrySemantics() : RegistrySemantics(Registry()) {}

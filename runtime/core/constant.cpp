@@ -18,13 +18,9 @@ Tensor Constant::pin() {
   return source();
 }
 
-std::shared_ptr<Constant> Constant::derive(const FormKey& key, FunctionRef<Tensor(const Tensor&)> make) {
+bool Constant::has_forms() {
   const std::lock_guard lock(mutex_);
-  for (const Derived& derived : derived_) {
-    if (derived.key == key) return derived.constant;
-  }
-  derived_.push_back({key, std::make_shared<Constant>(make(source()))});
-  return derived_.back().constant;
+  return !forms_.empty();
 }
 
 void Constant::release_source() {
@@ -32,6 +28,9 @@ void Constant::release_source() {
   if (!pinned_) elements_ = Tensor();
 }
 
-void Constant::discard_source() { elements_ = Tensor(); }
+void Constant::discard_source() {
+  const std::lock_guard lock(mutex_);
+  elements_ = Tensor();
+}
 
 }  // namespace minirt::runtime

@@ -1,9 +1,10 @@
 // A weight or a folded result, with the other forms that have been made of it.
 #pragma once
 
+#include <cstdint>
+#include <forward_list>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "core/ir_names.h"
 #include "core/layout.h"
@@ -24,6 +25,8 @@ struct FormKey {
   bool operator==(const FormKey&) const = default;
 };
 
+using MakeForm = FunctionRef<Tensor(const Tensor& elements)>;
+
 /// A flat array. Those of a Program are shared by all Sessions, and are the only part of a model that changes.
 class Constant {
  public:
@@ -36,29 +39,35 @@ class Constant {
   /// The elements, which are never freed from now on.
   Tensor pin();
 
-  /// The form called `key`: packed, converted or uploaded. Only the first caller makes it; others wait.
-  std::shared_ptr<Constant> derive(const FormKey& key, FunctionRef<Tensor(const Tensor& elements)> make);
-
   /// Frees the elements unless they are pinned. For when every form that can be needed has been derived.
   void release_source();
   /// Frees them even if they are pinned. Only for the constant's sole owner.
   void discard_source();
 
  private:
-  struct Derived {
+  friend class WeightStore;
+
+  struct Form {
     FormKey key;
     std::shared_ptr<Constant> constant;
+    /// By the store's clock.
+    std::uint64_t last_asked;
   };
 
   const Tensor& source() const;
+  bool has_forms();
 
   DType dtype_;
   int64_t size_;
 
+  /// Held while a form is looked up and made. Making one may need memory, and so have others freed.
+  std::mutex making_;
+  /// For the rest. No block is allocated under it.
   std::mutex mutex_;
   Tensor elements_;
   bool pinned_ = false;
-  std::vector<Derived> derived_;
+  bool is_in_store_ = false;
+  std::forward_list<Form> forms_;
 };
 
 }  // namespace minirt::runtime

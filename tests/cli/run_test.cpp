@@ -184,6 +184,21 @@ TEST_CASE_FIXTURE(Subtraction, "the last use of an option wins") {
   CHECK(files_in(".") == Words{"big.npy", "last.npy", "m.onnx", "small.npy"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "--cache fills a folder, and one that cannot be written is only a warning") {
+  save_model("m.onnx", "input x: float32[1,64]; const w: float32[64,64] = random; y = MatMul(x, w); output y");
+  save_tensor("x.npy", "float32[1,64] random");
+  const std::string expected = succeeds({"run", "m.onnx", "x.npy"});
+  const std::vector<std::pair<std::string, std::string>> starts = {
+      {"cache", "wrote"}, {"cache", "found all"}, {"x.npy", "warning"}};
+  for (const auto& [folder, words] : starts) {
+    const Outcome outcome = run_minirt({"run", "m.onnx", "x.npy", "--cache", folder, "-v"});
+    CHECK(outcome.status == 0);
+    CHECK(outcome.out == expected);
+    check_holds(outcome.err, words);
+  }
+  check_fails({"run", "m.onnx", "--cache", ""}, 2, "--cache");
+}
+
 TEST_CASE_FIXTURE(Subtraction, "wrong usage gives status 2") {
   check_fails({}, 2, "Usage: minirt COMMAND");
   check_fails({"walk"}, 2, "there is no command 'walk'");

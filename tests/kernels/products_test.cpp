@@ -508,10 +508,15 @@ TEST_CASE("each convolution gets the method that suits it") {
     CHECK(isa.matrix.prefers_repeated_inputs(square_conv(56, 32, 64, 32)));
     CHECK_FALSE(isa.matrix.prefers_repeated_inputs(square_conv(56, 1, 2)));
 
-    ConvParams sequence = square_conv(500, 256, 256);
+    ConvParams sequence = square_conv(500, 128, 128);
     sequence.window.height = {};
     sequence.window.width.kernel = 5;
     CHECK(choose(sequence) == ConvMethod::Winograd4);
+    // Along one axis large weights are not worth their memory, so one format serves every length.
+    ConvParams wide = sequence;
+    wide.input_channels = wide.output_channels = wide.window.input_pixel_stride = wide.window.output_pixel_stride = 512;
+    CHECK(choose(wide) == ConvMethod::Panels);
+    CHECK_FALSE(isa.matrix.plan_conv(ConvMethod::Panels, wide, 1).format_depends_on_shape);
     sequence.window.width.dilation = 2;
     CHECK(choose(sequence) == ConvMethod::Panels);
 

@@ -27,3 +27,9 @@ if message=$("$reduced/examples/embed" "$source"/apps/examples/stripes/{model.on
 fi
 grep 'Softmax' <<<"$message"
 grep 'MINIRT_OPERATORS' <<<"$message"
+
+if message=$("$reduced/minirt" test "$case" --cache "$reduced/cache" 2>&1); then
+  echo "A cache folder was not refused."
+  exit 1
+fi
+grep 'has no cache folder' <<<"$message"

@@ -89,6 +89,12 @@ void RuntimeFlags::declare(Options& options) {
       .repeatable();
   options.value("--memory-limit", "MB", "The most that the model's tensors may take (default: all memory)",
                 [this](const std::string& given) { take_memory_limit(given, model); });
+  options.value("--cache", "FOLDER", "Keep packed weights there, for later starts to map",
+                [this](const std::string& given) {
+                  if (given.empty()) fail_usage("--cache takes a folder, not an empty name");
+                  cache_folder = given;
+                  model.cache_folder = cache_folder.c_str();
+                });
   declare_operator_flags(options);
   options.flag("-v,--verbose", verbose, "Say what loading does");
 

@@ -14,6 +14,8 @@ struct RuntimeFlags {
   void declare_operator_flags(Options& options);
 
   ModelOptions model;
+  /// What `model` points to.
+  std::string cache_folder;
   SessionRecipe session;
   bool verbose = false;
 };

@@ -14,6 +14,8 @@ namespace minirt::passes {
 namespace {
 
 constexpr std::size_t kProjections = 3;
+/// A weight that several layers share would be copied for each.
+constexpr std::size_t kMostSharedBytes = std::size_t{64} << 10U;
 constexpr ListOperand kSplit{"split", 13};
 
 struct Projection {
@@ -34,6 +36,7 @@ std::optional<Projection> projection_of(Node& node) {
       node.input(0) == nullptr || node.output() == nullptr || !node.is_used()) {
     return std::nullopt;
   }
+  if (weight->size_in_bytes() > kMostSharedBytes && node.input(1)->uses().size() > 1) return std::nullopt;
   Projection projection{.product = &node, .weight = weight, .result = node.output()};
   const Node* add = Rewriter::sole_consumer(node.output());
   if (add == nullptr || !add->is("Add") || add->opset < kNumpyBroadcasting || add->output() == nullptr) {

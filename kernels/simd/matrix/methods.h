@@ -21,6 +21,8 @@ void plan_unpacked_rows(ProductPlan& plan);
 void plan_depthwise(ProductPlan& plan, int threads);
 
 bool suits_winograd(const ConvParams& params);
+/// Whether cheapest_method() has a choice at any size of image.
+bool may_choose_winograd(const ConvParams& params);
 /// `direct`, or a Winograd method.
 ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct);
 void plan_winograd(ProductPlan& plan, ConvMethod method, int threads);

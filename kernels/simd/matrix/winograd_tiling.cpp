@@ -29,13 +29,22 @@ double product_cycles(const ConvParams& params, int64_t rows, int64_t depth) {
   return multiplying > fetching ? multiplying + (fetching / 3) : fetching + (multiplying / 3);
 }
 
+// Transformed weights are two to four times as large, and where shapes vary their source is kept too. Along one axis
+// that buys at most half the multiplications, which is worth far less memory. The image's size plays no part in this.
+bool is_worth_its_memory(const ConvParams& params, ConvMethod method) {
+  constexpr int64_t kMostWeights = 64 * 1024 * 1024;
+  constexpr int64_t kMostWeightsForOneAxis = 512 * 1024;
+  const TileShape shape = tile_shape(params.window, method);
+  const Tiling tiling(params, shape);
+  return tiling.points * tiling.depth * params.output_channels <=
+         (shape.height > 1 && shape.width > 1 ? kMostWeights : kMostWeightsForOneAxis);
+}
+
 double winograd_cycles(const ConvParams& params, ConvMethod method) {
   // Transforming one channel at one point takes as long as this many multiply-adds.
   constexpr double kTransformProducts = 6;
-  // Transformed weights are several times as large, and no time saved is worth so much memory as this.
-  constexpr int64_t kMostWeights = 64 * 1024 * 1024;
+  if (!is_worth_its_memory(params, method)) return kInfinity;
   const Tiling tiling(params, tile_shape(params.window, method));
-  if (tiling.points * tiling.depth * params.output_channels > kMostWeights) return kInfinity;
   // Finding a segment's inputs takes as long as transforming a vector of them.
   const int64_t channels =
       tiling.depth + (tiling.depth / group_inputs(params) * kLanes) + round_up(group_outputs(params), kLanes);
@@ -67,6 +76,10 @@ bool suits_winograd(const ConvParams& params) {
   const Window& window = params.window;
   return (can_transform(window.height) || can_transform(window.width)) && tap_count(window) <= kMostWinogradTaps &&
          group_inputs(params) >= kLanes;
+}
+
+bool may_choose_winograd(const ConvParams& params) {
+  return params.allow_winograd && suits_winograd(params) && is_worth_its_memory(params, ConvMethod::Winograd2);
 }
 
 ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct) {

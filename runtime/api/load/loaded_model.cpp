@@ -30,15 +30,24 @@ passes::Options simplify_options(const ModelOptions& options) {
 
 }  // namespace
 
-LoadedModel::LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, std::string origin)
+LoadedModel::LoadedModel(FunctionRef<ir::Model(const onnx::ImportOptions&)> read, ModelOptions options,
+                         const ModelSource& source)
     : options_(std::move(options)),
-      origin_(std::move(origin)),
+      origin_(source.path),
       budget_(ir::make_memory_budget(options_.allocator, options_.memory_limit)),
       registry_(load_custom_operators(options_)),
       cpu_(make_cpu_backend(options_.isa, options_.provider)),
       accelerator_(open_accelerator(options_)) {
   const ir::MemoryScope scope(budget_);
-  ir::Model model = read();
+  std::shared_ptr<WeightCache> cache;
+  if (options_.cache_folder != nullptr && *options_.cache_folder != '\0') {
+    cache = open_weight_cache(options_, source, [this](LogLevel level, const std::string& text) { log(level, text); });
+  }
+  options_.cache_folder = nullptr;  // The caller's text need not outlast the load.
+  weights_ = std::make_shared<WeightStore>(cache);
+  ir::set_spare_memory(*budget_, weights_);
+
+  ir::Model model = read({options_.external_data_folder, cache.get()});
   check_call_attributes(model);
   passes::inline_functions(model);
   check_opset(model, options_.allow_newer_opset);

@@ -8,11 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "api/cache/weight_cache.h"
 #include "backends/accelerator.h"
 #include "compile/program.h"
 #include "ir/memory.h"
 #include "ir/model.h"
 #include "minirt/model.hpp"
+#include "onnx/import.h"
 #include "ops/registry.h"
 
 namespace minirt::runtime {
@@ -21,12 +23,13 @@ namespace minirt::runtime {
 class LoadedModel {
  public:
   /// `read` is called once the options have been checked, with their memory limit in force.
-  LoadedModel(FunctionRef<ir::Model()> read, ModelOptions options, std::string origin);
+  LoadedModel(FunctionRef<ir::Model(const onnx::ImportOptions&)> read, ModelOptions options, const ModelSource& source);
 
   const ModelOptions& options() const { return options_; }
   /// The file's path, for messages.
   const std::string& origin() const { return origin_; }
   const std::shared_ptr<ir::MemoryBudget>& budget() const { return budget_; }
+  WeightStore& weights() const { return *weights_; }
   const Registry& registry() const { return registry_; }
   const Backend& cpu() const { return *cpu_; }
   /// Null for a model on the CPU.
@@ -54,6 +57,7 @@ class LoadedModel {
   Registry registry_;
   std::unique_ptr<Backend> cpu_;
   std::unique_ptr<Accelerator> accelerator_;
+  std::shared_ptr<WeightStore> weights_;
   std::vector<TensorInfo> inputs_;
   std::vector<TensorInfo> outputs_;
 

@@ -139,6 +139,9 @@ TEST_CASE("fuse_qkv") {
   pass.fires("v = MatMul(x, wv); c = Add(v, float32[2]{4,5}); output q, k, v, c", "MatMul Split Add");
   pass.holds_back("n = Neg(x); v = MatMul(n, wv); output q, k, v");
   pass.holds_back("input fed: float32[4,2] = random; v = MatMul(x, fed); output q, k, v");
+  const std::string wide = "const wide: float32[4,5000] = random; v = MatMul(x, wide); ";
+  pass.fires(wide + "output q, k, v", "MatMul Split");
+  pass.holds_back(wide + "n = Neg(x); again = MatMul(n, wide); output q, k, v, again");
 }
 
 TEST_CASE("adjust_slice_and_matmul") {
