@@ -15,7 +15,7 @@ void emit_products(PrepareContext& plan, KernelInfo info, const ProductPlan& pro
                    const MatMulBatch& batch = {}) {
   const Operand scratch = plan.temporary(DType::Float32, {plan.thread_count(), product.scratch_size});
   info.denormals = Denormals::Flush;
-  plan.emit(std::move(info), [=](RunContext& run) {
+  plan.emit(info, [=](RunContext& run) {
     const kernels::ProductData data = addresses(run, operands);
     auto* memory = run.data<float>(scratch);
     for_each_task(run.threads(), batch.count(), product.tasks,
