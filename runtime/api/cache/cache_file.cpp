@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -22,11 +21,9 @@ Digest seal_of(std::span<const CacheEntry> table, const Trailer& trailer) {
   return join(digest_of(std::as_bytes(table)), join(trailer.maker, trailer.model));
 }
 
-/// Only a hint, so a refusal does not matter.
-void advise(std::byte* pages, const CacheEntry& entry, int advice) {
-  const std::uint64_t lead = entry.offset % static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  madvise(pages + entry.offset - lead, lead + entry.bytes, advice);
-}
+/// Where the file system allows it, Linux holds what is written in such pieces in huge pages, which are far quicker
+/// to map.
+constexpr std::size_t kWriteBytes = std::size_t{2} << 20U;
 
 }  // namespace
 
@@ -55,6 +52,8 @@ void CacheReader::open(const std::string& path, const Digest& maker) {
   void* pages = mmap(nullptr, size, PROT_READ, MAP_SHARED, file_->descriptor(), 0);
   if (pages == MAP_FAILED) return;
   pages_ = ir::Block(static_cast<std::byte*>(pages), [size](std::byte* first) { munmap(first, size); });
+  size_ = size;
+  madvise(pages, size, MADV_HUGEPAGE);  // Only a hint, for when the file comes from the disk.
   model_ = trailer.model;
   for (const CacheEntry& entry : table) {
     const bool is_within = entry.offset <= end && entry.bytes <= end - entry.offset;
@@ -63,7 +62,7 @@ void CacheReader::open(const std::string& path, const Digest& maker) {
   }
 }
 
-bool CacheReader::is_intact(const CacheEntry& entry, bool will_be_read) const {
+bool CacheReader::is_intact(const CacheEntry& entry) const {
   try {
     // Pages that the file has lost since it was opened would end the process.
     std::byte last{};
@@ -71,19 +70,18 @@ bool CacheReader::is_intact(const CacheEntry& entry, bool will_be_read) const {
   } catch (const ir::Failure&) {
     return false;
   }
-#ifdef MADV_POPULATE_READ
-  advise(pages_.get(), entry, MADV_POPULATE_READ);  // Cheaper than a fault for every few pages.
-#endif
-  const Digest contents = digest_of(std::span(pages_.get() + entry.offset, entry.bytes));
-  if (!will_be_read) advise(pages_.get(), entry, MADV_DONTNEED);
-  return contents == entry.contents;
+  return digest_of(std::span(pages_.get() + entry.offset, entry.bytes)) == entry.contents;
 }
 
-std::optional<Tensor> CacheReader::find(const Digest& key, bool will_be_read) {
+void CacheReader::unmap_pages() const {
+  if (pages_) madvise(pages_.get(), size_, MADV_DONTNEED);
+}
+
+std::optional<Tensor> CacheReader::find(const Digest& key) {
   const auto found = held_.find(key);
   if (found == held_.end()) return {};
   auto& [entry, is_checked] = found->second;
-  if (!is_checked && !is_intact(entry, will_be_read)) {
+  if (!is_checked && !is_intact(entry)) {
     held_.erase(found);
     return {};
   }
@@ -109,13 +107,24 @@ std::vector<CacheEntry> CacheReader::entries(bool given) const {
 }
 
 void CacheWriter::write(std::span<const std::byte> bytes) {
+  pending_.reserve(kWriteBytes);
+  while (!bytes.empty()) {
+    const std::size_t count = std::min(bytes.size(), kWriteBytes - pending_.size());
+    pending_.append(reinterpret_cast<const char*>(bytes.data()), count);
+    bytes = bytes.subspan(count);
+    size_ += count;
+    if (pending_.size() == kWriteBytes) flush();
+  }
+}
+
+void CacheWriter::flush() {
   // Writing beyond this limit raises a signal that ends the process.
   rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ + bytes.size() > limit.rlim_cur) {
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ > limit.rlim_cur) {
     fail(ErrorCode::Io, "cannot write the file: it would be larger than the process may make one");
   }
-  file_.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  size_ += bytes.size();
+  file_.write(pending_);
+  pending_.clear();
 }
 
 bool CacheWriter::begin(CacheEntry entry) {
@@ -150,6 +159,7 @@ void CacheWriter::commit(const Digest& maker, const Digest& model) {
   trailer.seal = seal_of(table, trailer);
   write(std::as_bytes(std::span(table)));
   write(std::as_bytes(std::span(&trailer, 1)));
+  flush();
   file_.commit();
 }
 

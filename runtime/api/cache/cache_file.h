@@ -32,8 +32,10 @@ class CacheReader {
   /// As it was given to CacheWriter::commit().
   const Digest& model() const { return model_; }
 
-  /// A flat array over the file's pages, unless it is absent or damaged. They stay resident only if `will_be_read`.
-  std::optional<Tensor> find(const Digest& key, bool will_be_read);
+  /// A flat array over the file's pages, unless it is absent or damaged.
+  std::optional<Tensor> find(const Digest& key);
+  /// Takes the pages out of the process's resident memory until they are next read.
+  void unmap_pages() const;
   /// That of the tensor's bytes, which costs nothing for what find() gave.
   Digest contents_of(const Tensor& tensor) const;
 
@@ -48,10 +50,11 @@ class CacheReader {
   };
 
   void open(const std::string& path, const Digest& maker);
-  bool is_intact(const CacheEntry& entry, bool will_be_read) const;
+  bool is_intact(const CacheEntry& entry) const;
 
   std::optional<platform::InputFile> file_;
   ir::Block pages_;
+  std::size_t size_ = 0;
   Digest model_{};
   std::map<Digest, Held> held_;
   std::map<const std::byte*, CacheEntry> given_;
@@ -73,8 +76,10 @@ class CacheWriter {
   /// Whether its bytes are to follow.
   bool begin(CacheEntry entry);
   void write(std::span<const std::byte> bytes);
+  void flush();
 
   platform::OutputFile file_;
+  std::string pending_;
   std::uint64_t size_ = 0;
   std::map<Digest, CacheEntry> entries_;
 };

@@ -14,8 +14,10 @@
 namespace minirt::runtime {
 namespace {
 
-/// Less is quicker to read or to pack than to look up.
-constexpr std::size_t kLeastCachedBytes = 4096;
+/// Less is quicker to pack than to look up.
+constexpr std::size_t kLeastPackedBytes = 4096;
+/// Smaller weights, such as biases, are mostly read as they are, and would keep the pages around them resident.
+constexpr std::size_t kLeastMappedBytes = 16'384;
 
 /// Machines and providers that share a folder each get a file. A new build or a changed model replaces the old one.
 std::string file_name(const ModelOptions& options, const ModelSource& source) {
@@ -58,13 +60,13 @@ class FolderCache final : public WeightCache {
 
   Tensor supply(DType dtype, const Shape& shape, const onnx::ByteSource& source, onnx::ByteRange range,
                 FunctionRef<Tensor()> read) override {
-    const bool is_large = range.size() >= kLeastCachedBytes;
+    const bool is_large = range.size() >= kLeastMappedBytes;
     std::optional<Tensor> found;
     if (is_large && !old_.is_empty() && range.size() == ir::size_in_bytes(dtype, shape)) {
       const auto read_part = [&](std::uint64_t offset, std::span<std::byte> part) {
         source.read(range.begin + offset, part);
       };
-      found = old_.find(digest_of(range.size(), read_part), false);
+      found = old_.find(digest_of(range.size(), read_part));
     }
     Tensor tensor = found ? Tensor(dtype, shape, found->block()) : read();
     const Digest contents = old_.contents_of(tensor);
@@ -74,10 +76,12 @@ class FolderCache final : public WeightCache {
   }
 
   Tensor form(const Tensor& source, const FormKey& key, MakeForm make) override {
-    if (source.size_in_bytes() < kLeastCachedBytes) return make(source);
+    if (source.size_in_bytes() < kLeastPackedBytes) return make(source);
     std::unique_lock lock(mutex_);
+    // The load has read all the weights, and from now on most are needed only as packed.
+    if (!std::exchange(is_packing_, true)) old_.unmap_pages();
     const Digest name = join(join(model_, old_.contents_of(source)), form_digest(source.dtype(), key));
-    if (std::optional<Tensor> found = old_.find(name, true)) return *std::move(found);
+    if (std::optional<Tensor> found = old_.find(name)) return *std::move(found);
     lock.unlock();
     Tensor made = make(source);
     lock.lock();
@@ -146,6 +150,7 @@ class FolderCache final : public WeightCache {
   /// Begun with the first array that is not in the old file. Each is written at once, since it may soon be freed.
   std::unique_ptr<CacheWriter> new_;
   pid_t process_ = getpid();
+  bool is_packing_ = false;
   bool is_finished_ = false;
   std::string problem_;
 };

@@ -178,19 +178,19 @@ TEST_CASE("options, instruction sets and providers share a folder") {
 
 TEST_CASE("the file of another build or processor holds nothing") {
   const ScratchFolder scratch;
-  const ir::Tensor array = parse_tensor("float32[100] random");
+  const ir::Tensor array = parse_tensor("float32[1200000] random");
   const runtime::Digest key{1, 2};
   const runtime::Digest maker{3, 4};
   runtime::CacheWriter writer(scratch / "file");
   writer.add(key, runtime::digest_of(std::span(array.bytes(), array.size_in_bytes())), array);
   writer.commit(maker, {});
-  CHECK(*runtime::CacheReader(scratch / "file", maker).find(key, true) == array);
+  CHECK(*runtime::CacheReader(scratch / "file", maker).find(key) == array);
   CHECK(runtime::CacheReader(scratch / "file", {3, 5}).is_empty());
 
   // Nor does one that is cut short before an array is first asked for.
   runtime::CacheReader reader(scratch / "file", maker);
   fs::resize_file(scratch / "file", 0);
-  CHECK_FALSE(reader.find(key, true).has_value());
+  CHECK_FALSE(reader.find(key).has_value());
 }
 
 TEST_CASE("processes fill a cache at once") {
@@ -226,7 +226,7 @@ TEST_CASE("a write that runs out of room leaves the old cache whole") {
   for (const rlim_t bytes : {0, 40'000, 100'000}) CHECK(starts_within(bytes, {}));
   CHECK(cached.file_count() == 0);
   cached.check_is_made_again();
-  CHECK(starts_within(100'000, {.allow_winograd = false}));
+  CHECK(starts_within(40'000, {.allow_winograd = false}));
   CHECK(cached.file_count() == 1);
   CHECK(cached.starts("found all"));
 }
