@@ -117,7 +117,7 @@ class FolderCache final : public WeightCache {
 
   CacheWriter& writer() {
     // After a fork() the unfinished file is the parent's to write and to remove.
-    if (process_ != getpid()) static_cast<void>(new_.release());
+    if (process_ != getpid()) static_cast<void>(new_.release());  // NOLINT(bugprone-unused-return-value)
     process_ = getpid();
     if (!new_) {
       prepare_folder(folder_);

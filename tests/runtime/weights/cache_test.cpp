@@ -229,6 +229,11 @@ TEST_CASE("a write that runs out of room leaves the old cache whole") {
   CHECK(starts_within(40'000, {.allow_winograd = false}));
   CHECK(cached.file_count() == 1);
   CHECK(cached.starts("found all"));
+
+  const std::string file = cached.file();
+  fs::remove(file);
+  fs::create_symlink("/dev/full", file);
+  CHECK(cached.starts("No space left"));
 }
 
 TEST_CASE("a folder that cannot be written is still read") {
