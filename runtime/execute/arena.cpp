@@ -16,7 +16,8 @@ constexpr std::size_t kMostForLargestFirst = 2048;
 struct Placed {
   std::size_t begin;
   std::size_t end;
-  const Lifetime* life;
+  int first_step;
+  int last_step;
 };
 
 /// The start of the tightest gap between the buffers that are alive with `life`, or else the end of the last.
@@ -25,7 +26,7 @@ std::size_t best_fit(const std::vector<Placed>& by_offset, const Lifetime& life,
   std::size_t best_gap = SIZE_MAX;
   std::size_t free_from = 0;
   for (const Placed& other : by_offset) {
-    if (other.life->last_step < life.first_step || life.last_step < other.life->first_step) continue;
+    if (other.last_step < life.first_step || life.last_step < other.first_step) continue;
     if (other.begin >= free_from + bytes && other.begin - free_from < best_gap) {
       best = free_from;
       best_gap = other.begin - free_from;
@@ -50,7 +51,8 @@ void place_largest_first(std::span<const Lifetime> buffers, ArenaLayout& layout)
   for (const auto& [key, i] : order) {
     const std::size_t begin = layout.offsets[i] = best_fit(by_offset, buffers[i], buffers[i].bytes);
     const std::size_t end = end_of(begin, buffers[i].bytes);
-    by_offset.insert(std::ranges::upper_bound(by_offset, begin, {}, &Placed::begin), {begin, end, &buffers[i]});
+    by_offset.insert(std::ranges::upper_bound(by_offset, begin, {}, &Placed::begin),
+                     {begin, end, buffers[i].first_step, buffers[i].last_step});
     layout.bytes = std::max(layout.bytes, end);
   }
 }

@@ -31,6 +31,12 @@ std::byte* first_element(Dataflow& flow, ViewId id) {
   return flow.addresses()[view.buffer] + (view.offset * ir::element_size(flow.buffer_of(id).dtype));
 }
 
+/// A new layout takes as long as a small model's run, so a small buffer gets more than twice its size.
+std::size_t room_for(std::size_t bytes) {
+  constexpr std::size_t kSmall = std::size_t{32} << 10U;
+  return std::max(with_room_to_grow(bytes), std::min(16 * std::min(bytes, kSmall), kSmall));
+}
+
 }  // namespace
 
 class Stage::Run final : public RunContext {
@@ -137,7 +143,7 @@ void Stage::lay_out_arenas(bool leaves_room) {
     ArenaLayout layout = lay_out_buffers(flow(), on_device, [&](BufferId id) {
       Buffer& buffer = flow().buffer(id);
       const std::size_t bytes = ir::size_in_bytes(buffer.dtype, {buffer.size});
-      const std::size_t roomy = std::max(buffer.room, bytes > buffer.first_bytes ? with_room_to_grow(bytes) : bytes);
+      const std::size_t roomy = std::max(buffer.room, bytes > buffer.first_bytes ? room_for(bytes) : bytes);
       arena.buffers.push_back(id);
       return buffer.room = leaves_room ? roomy : bytes;
     });

@@ -88,7 +88,7 @@ long allocations_at_new_shapes(std::string_view graph, const std::vector<Shape>&
 
 TEST_CASE("nor does a run at a new shape that needs no more memory") {
   CHECK(allocations_at_new_shapes(kNetwork, {{2, 8, 7, 7}, {2, 8, 4, 4}, {2, 8, 5, 6}, {2, 8, 6, 5}}) == 0);
-  const std::vector<Shape> lengths{{2, 8, 40}, {2, 8, 10}, {2, 8, 33}, {2, 8, 11}, {2, 8, 37}};
+  const std::vector<Shape> lengths{{2, 8, 41}, {2, 8, 10}, {2, 8, 33}, {2, 8, 11}, {2, 8, 37}};
   for (const char* body : {
            "y = LayerNormalization(x, float32[1]{2}, axis=1)",
            "y = InstanceNormalization(x, float32[8]{2}, float32[8]{1})",
