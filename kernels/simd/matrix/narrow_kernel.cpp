@@ -64,13 +64,15 @@ template <int kHeight, typename Panel>
   }
   const std::uint8_t* codes = panel.codes;
   const int64_t length = rows.length;
+  // Both halves are then fetched a whole panel ahead, so that neither starts cold.
+  const int64_t ahead = kHalves == 2 ? smaller(length * kRowBytes / 4, kCachedFloats) : kPrefetchFloats;
   for (int64_t segment = 0; segment < rows.segments; ++segment, codes += length * kRowBytes) {
     const float* x[kHeight];
     for (int row = 0; row < kHeight; ++row) x[row] = rows.starts[(segment * rows.count) + first + row] + rows.offset;
     const auto step = [&](int64_t k, int first_sum) __attribute__((always_inline)) {
       const std::uint8_t* line = codes + (k * kRowBytes);
       for (int i = 0; i < divide_up(kRowBytes, 4 * kLineFloats); ++i) {
-        prefetch_line(reinterpret_cast<const float*>(line), kPrefetchFloats + (i * kLineFloats));
+        prefetch_line<kHalves == 2 ? 2 : 1>(reinterpret_cast<const float*>(line), ahead + (i * kLineFloats));
       }
       Vec w[kNarrowWidth];
       for (int v = 0; v < kNarrowWidth; ++v) w[v] = panel.widen(line, v * kLanes);
