@@ -21,7 +21,7 @@ void require_within_limit(std::size_t bytes) {
 
 }  // namespace
 
-void merge_fields(std::string_view bytes, google::protobuf::MessageLite& message) {
+void parse_into(std::string_view bytes, google::protobuf::MessageLite& message) {
   if (bytes.empty()) return;
   require_within_limit(bytes.size());
   google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
