@@ -1,10 +1,14 @@
 if(MINIRT_OPERATORS)
-  set(left_out "/api/cache/(cache_file|digest|maker|weight_cache)")
-else()
+  set(left_out "/api/cache/(cache_file|digest|maker|weight_cache|xxh3|xxh3_avx2)")
+elseif(TARGET minirt_kernels_avx2)
   set(left_out "/api/cache/absent")
-  # Every start with a cache hashes all the weights.
-  set_source_files_properties(api/cache/digest.cpp PROPERTIES COMPILE_OPTIONS "-O3;-idirafter${MINIRT_XXHASH_FOLDER}")
+else()
+  set(left_out "/api/cache/(absent|xxh3_avx2)")
 endif()
+# Every start with a cache hashes all the weights.
+set_property(SOURCE api/cache/xxh3.cpp api/cache/xxh3_avx2.cpp
+             PROPERTY COMPILE_OPTIONS -O2 -idirafter${MINIRT_XXHASH_FOLDER})
+set_property(SOURCE api/cache/xxh3_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
 
 # Each room sees its own headers and those of the rooms before it, and no others.
 set(earlier minirt_graph minirt_kernels)
