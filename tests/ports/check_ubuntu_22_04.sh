@@ -21,8 +21,8 @@ if [ ! -f "$tools/complete" ]; then
 fi
 
 export PATH="$tools/programs/bin:$PATH" CMAKE_PREFIX_PATH="$tools/libraries" CC=gcc-11 CXX=g++-11
-# One instruction set and no nvcc keep it to a few minutes. The step `cuda` has JetPack's nvcc.
-flags="-DMINIRT_WERROR=ON -DMINIRT_CUDA=OFF -DMINIRT_DNNL=OFF -DMINIRT_INSTRUCTION_SETS=avx2"
+# The step `cuda` has JetPack's nvcc.
+flags="-DMINIRT_WERROR=ON -DMINIRT_CUDA=OFF -DMINIRT_DNNL=OFF"
 flags+=" -DMINIRT_ONNX_TEST_DATA=$tools/onnx/onnx/backend/test/data"
 for goal in run test; do
   make "$goal" BUILD="$build" INSTALL_PACKAGES=true CMAKE_FLAGS="$flags" "${@:2}"
