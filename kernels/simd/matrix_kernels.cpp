@@ -19,6 +19,14 @@ ConvMethod choose_conv_method(const ConvParams& params) {
   return may_choose_winograd(params) ? cheapest_method(params, direct) : direct;
 }
 
+ConvMethod keep_or_change_method(const ConvParams& params, ConvHabit& habit) {
+  const ConvMethod fastest = choose_conv_method(params);
+  const bool has_choice = habit.is_formed && habit.method != fastest && habit.method != ConvMethod::Depthwise &&
+                          may_choose_winograd(params);
+  if (!has_choice || is_worth_changing(params, habit.method, fastest, habit.lost_cycles)) habit = {true, fastest};
+  return habit.method;
+}
+
 ProductPlan plan_conv(ConvMethod method, const ConvParams& params, int threads) {
   ProductPlan plan{.params = params,
                    .format_depends_on_shape = may_choose_winograd(params),
@@ -67,6 +75,7 @@ ProductPlan plan_matmul(const MatMulParams& params, bool constant_weights, int t
 
 const MatrixKernels& matrix_kernels() {
   static constexpr MatrixKernels kTable{choose_conv_method,
+                                        keep_or_change_method,
                                         suits_winograd,
                                         prefers_repeated_inputs,
                                         plan_conv,

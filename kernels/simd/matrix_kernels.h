@@ -17,6 +17,14 @@ enum class ConvMethod : std::uint8_t {
   Transposed,  ///< Any transposed convolution.
 };
 
+/// What a convolution remembers from one size of image to the next.
+struct ConvHabit {
+  bool is_formed = false;
+  ConvMethod method = ConvMethod::Panels;
+  /// The cycles that it has lost since it was last the fastest.
+  double lost_cycles = 0;
+};
+
 /// Independent pieces of work, which may run in any order and on any threads.
 struct Tasks {
   std::int64_t count = 0;
@@ -64,6 +72,8 @@ struct ProductPlan {
 struct MatrixKernels {
   /// The fastest for a convolution that is not transposed.
   ConvMethod (*choose_conv_method)(const ConvParams& params);
+  /// The same at first. At later sizes the method stays, until what that loses would pay for packing the weights anew.
+  ConvMethod (*keep_or_change_method)(const ConvParams& params, ConvHabit& habit);
   /// Whether the Winograd methods can compute it.
   bool (*suits_winograd)(const ConvParams& params);
   /// Whether, with several outputs to a group's one input, it is faster to repeat the inputs and go depthwise.

@@ -490,6 +490,24 @@ TEST_CASE("a small layer with a single panel has work for every thread, unless i
   }
 }
 
+TEST_CASE("a convolution keeps its method until another would pay for its packing") {
+  for (const InstructionSet& isa : supported_instruction_sets()) {
+    INFO(std::string(isa.name));
+    kernels::ConvHabit habit;
+    const auto method_at = [&](int64_t side) {
+      return isa.matrix.keep_or_change_method(square_conv(side, 512, 512), habit);
+    };
+    CHECK(method_at(8) == ConvMethod::Winograd2);
+    for (int turn = 0; turn < 20; ++turn) {
+      CHECK(method_at(1) == ConvMethod::Winograd2);
+      CHECK(method_at(8) == ConvMethod::Winograd2);
+    }
+    CHECK(method_at(112) == ConvMethod::Winograd4);
+    for (int turn = 0; turn < 20; ++turn) method_at(1);
+    CHECK(habit.method == ConvMethod::Panels);
+  }
+}
+
 TEST_CASE("each convolution gets the method that suits it") {
   for (const InstructionSet& isa : supported_instruction_sets()) {
     INFO(std::string(isa.name));

@@ -25,6 +25,8 @@ bool suits_winograd(const ConvParams& params);
 bool may_choose_winograd(const ConvParams& params);
 /// `direct`, or a Winograd method.
 ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct);
+/// Whether a layer had better go from one of those methods to a faster one. Adds to what it has lost so far.
+bool is_worth_changing(const ConvParams& params, ConvMethod from, ConvMethod to, double& lost_cycles);
 void plan_winograd(ProductPlan& plan, ConvMethod method, int threads);
 
 void plan_transposed(ProductPlan& plan, int threads);

@@ -52,6 +52,26 @@ double winograd_cycles(const ConvParams& params, ConvMethod method) {
          (static_cast<double>(tiling.tiles * tiling.points * channels) * kTransformProducts / kProductsPerCycle);
 }
 
+bool is_winograd(ConvMethod method) { return method == ConvMethod::Winograd2 || method == ConvMethod::Winograd4; }
+
+// Winograd's weights are larger and slower to pack, so it has to win clearly.
+double cycles_of(const ConvParams& params, ConvMethod method) {
+  constexpr double kMargin = 1.1;
+  if (is_winograd(method)) {
+    return winograd_cycles(params, method) * (method == ConvMethod::Winograd2 ? kMargin : kMargin * kMargin);
+  }
+  const double plain =
+      product_cycles(params, output_pixels(params.window), tap_count(params.window) * group_inputs(params));
+  return method == ConvMethod::Dots ? plain * (2.0 * static_cast<double>(group_outputs(params)) / kLanes) : plain;
+}
+
+// Of one group.
+double packing_cycles(const ConvParams& params, ConvMethod method) {
+  constexpr double kCyclesPerWeight = 3;
+  const Tiling tiling(params, is_winograd(method) ? tile_shape(params.window, method) : TileShape{1, 1});
+  return kCyclesPerWeight * static_cast<double>(tiling.points * tiling.depth * group_outputs(params));
+}
+
 }  // namespace
 
 TileShape tile_shape(const Window& window, ConvMethod method) {
@@ -83,15 +103,20 @@ bool may_choose_winograd(const ConvParams& params) {
 }
 
 ConvMethod cheapest_method(const ConvParams& params, ConvMethod direct) {
-  // Winograd's weights are larger and slower to pack, so it has to win clearly.
-  constexpr double kMargin = 1.1;
-  double plain = product_cycles(params, output_pixels(params.window), tap_count(params.window) * group_inputs(params));
-  if (direct == ConvMethod::Dots) plain *= 2.0 * static_cast<double>(group_outputs(params)) / kLanes;
-  const double small = winograd_cycles(params, ConvMethod::Winograd2) * kMargin;
-  const double large = winograd_cycles(params, ConvMethod::Winograd4) * kMargin * kMargin;
+  const double plain = cycles_of(params, direct);
+  const double small = cycles_of(params, ConvMethod::Winograd2);
+  const double large = cycles_of(params, ConvMethod::Winograd4);
   if (plain <= small && plain <= large) return direct;
   const bool has_small_tiles = tile_shape(params.window, ConvMethod::Winograd2).width == 2;
   return has_small_tiles && small <= large ? ConvMethod::Winograd2 : ConvMethod::Winograd4;
+}
+
+bool is_worth_changing(const ConvParams& params, ConvMethod from, ConvMethod to, double& lost_cycles) {
+  // A size may stay, and then this is not asked again.
+  constexpr double kRunsAtEachSize = 3;
+  lost_cycles += kRunsAtEachSize * (cycles_of(params, from) - cycles_of(params, to));
+  // The way back counts too.
+  return lost_cycles > packing_cycles(params, from) + packing_cycles(params, to);
 }
 
 }  // namespace minirt::kernels::MINIRT_ISA

@@ -52,7 +52,8 @@ void SimdBackend::conv(PrepareContext& plan, const kernels::ConvParams& params, 
   kernels::ConvParams computed = params;
   ConvOperands used = operands;
   if (isa_.matrix.prefers_repeated_inputs(params)) repeat_inputs(*this, plan, computed, used.x);
-  emit_conv(plan, isa_, isa_.matrix.choose_conv_method(computed), computed, used, conv_flops(params));
+  const auto method = isa_.matrix.keep_or_change_method(computed, plan.kept().reuse<kernels::ConvHabit>());
+  emit_conv(plan, isa_, method, computed, used, conv_flops(params));
 }
 
 void SimdBackend::conv_transpose(PrepareContext& plan, const kernels::ConvParams& params,
