@@ -52,7 +52,8 @@ def main() -> int:
     commands = commands_by_unit(Path(sys.argv[1]))
     units = [unit for unit in commands if any(pattern in unit for pattern in sys.argv[2:] or [""])]
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())).replace(GCC_ONLY_OPTION, ""))
+        listing = json.dumps(list(commands.values())).replace(GCC_ONLY_OPTION, "")
+        Path(database, "compile_commands.json").write_text(listing)
         verdicts = list(pool.map(lambda unit: passes(unit, database), units))
     print(f"clang-tidy: {verdicts.count(True)} of {len(verdicts)} units pass")
     return 0 if verdicts and all(verdicts) else 1

@@ -72,7 +72,8 @@ std::optional<kernels::Unary> unary_of(const Rewriter& graph, const Node* node) 
   if (node == nullptr || node->outputs().size() != 1 || !is_float(node->input(0)) || !is_float(node->output())) {
     return std::nullopt;
   }
-  return function_of(graph, *node);
+  // Creating a convolution's operator only to ask it would take a twentieth of a small network's start.
+  return node->op_type.starts_with("Conv") ? std::nullopt : function_of(graph, *node);
 }
 
 std::optional<kernels::Unary> function_of(const Rewriter& graph, const Node& node) {
