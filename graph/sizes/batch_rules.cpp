@@ -164,7 +164,8 @@ int paired_axis(const Carrier& data, std::size_t input) {
   if (is_among(node, kRecurrent)) return input >= 4 && input <= 6 ? recurrent_batch_axis(node, input) : -1;
   if (is_among(node, kByElement) || is_among(node, " Concat GridSample ")) return aligned;
   const bool broadcasts = is_among(node, kBroadcasting) || (node.is("MatMul") && data.axis < data.rank() - 2);
-  return broadcasts && data.old_size() > 1 && !(node.is("Expand") && input == 1) ? aligned : -1;
+  const bool is_target_shape = node.is("Expand") && input == 1;
+  return broadcasts && data.old_size() > 1 && !is_target_shape ? aligned : -1;
 }
 
 /// The part of a constant that belongs to one of its `samples`, if all have the same.

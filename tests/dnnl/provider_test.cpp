@@ -51,16 +51,17 @@ std::string random_epilogue(Random& random, const ir::Dims& shape) {
   return ir::text(first, sum, "; y = ", function(), "(s); output y");
 }
 
+int64_t random_group_width(Random& random, int64_t groups) {
+  return random.chance(0.3F) ? 8 * random.integer(1, groups > 1 ? 2 : 9) : random.integer(1, 20);
+}
+
 TEST_CASE("convolutions of any geometry, with any epilogue") {
   Random random(5);
   for (int round = 0; round < 150; ++round) {
     const int64_t groups = random.chance(0.5F) ? 1 : random.integer(2, 19);
     const bool is_depthwise = groups > 1 && random.chance(0.5F);
-    const auto width = [&] {
-      return random.chance(0.3F) ? 8 * random.integer(1, groups > 1 ? 2 : 9) : random.integer(1, 20);
-    };
-    const int64_t inputs = is_depthwise ? 1 : width();
-    const int64_t outputs = groups * (is_depthwise ? 1 : width());
+    const int64_t inputs = is_depthwise ? 1 : random_group_width(random, groups);
+    const int64_t outputs = groups * (is_depthwise ? 1 : random_group_width(random, groups));
     const bool is_pointwise = random.chance(0.2F);
     const int64_t widest_pad = is_pointwise ? 0 : random.integer(0, 4);
     ir::Dims x{random.integer(1, 2), groups * inputs}, y{x[0], outputs}, weight{outputs, inputs};

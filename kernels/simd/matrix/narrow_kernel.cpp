@@ -52,6 +52,24 @@ struct NarrowPanel {
   }
 }
 
+template <int kRows>
+MINIRT_INLINE void clear_narrow_sums(Vec (&sums)[kRows][kNarrowWidth]) {
+  for (auto& row : sums) {
+    for (Vec& sum : row) sum = Vec(0.0F);
+  }
+}
+
+// Two rows of sums for one of results are its halves.
+template <int kHeight, int kRows>
+MINIRT_INLINE void store_narrow_sums(const Vec (&sums)[kRows][kNarrowWidth], Vec* results) {
+#pragma GCC unroll 8
+  for (int row = 0; row < kHeight; ++row) {
+    for (int v = 0; v < kNarrowWidth; ++v) {
+      results[(row * kNarrowWidth) + v] = kRows > kHeight ? sums[0][v] + sums[kRows - 1][v] : sums[row][v];
+    }
+  }
+}
+
 // For a panel of the full width. It leaves [kHeight][kNarrowWidth] sums.
 template <int kHeight, typename Panel>
 [[gnu::noinline]] void multiply_narrow_tile(const Rows& rows, int64_t first, const Panel panel, Vec* results) {
@@ -59,9 +77,7 @@ template <int kHeight, typename Panel>
   // A single row would wait for its own sums, so it takes both halves of the depth at once.
   constexpr int kHalves = kHeight == 1 ? 2 : 1;
   Vec sums[kHalves * kHeight][kNarrowWidth];
-  for (auto& row : sums) {
-    for (Vec& sum : row) sum = Vec(0.0F);
-  }
+  clear_narrow_sums(sums);
   const std::uint8_t* codes = panel.codes;
   const int64_t length = rows.length;
   // Both halves are then fetched a whole panel ahead, so that neither starts cold.
@@ -89,12 +105,7 @@ template <int kHeight, typename Panel>
     }
     if (half * kHalves < length) step(length - 1, 0);
   }
-#pragma GCC unroll 8
-  for (int row = 0; row < kHeight; ++row) {
-    for (int v = 0; v < kNarrowWidth; ++v) {
-      results[(row * kNarrowWidth) + v] = kHalves == 2 ? sums[0][v] + sums[kHalves - 1][v] : sums[row][v];
-    }
-  }
+  store_narrow_sums<kHeight>(sums, results);
 }
 
 template <int kHeight = kNarrowHeight, typename Panel>

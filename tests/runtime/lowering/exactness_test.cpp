@@ -49,10 +49,10 @@ TEST_CASE("Winograd is not used where a zero or a sign is relied on") {
            "n = ReduceL2(c, int64[1]{1}); m = Max(n, float32[]{1e-12}); y = Div(c, m)",
            "r = Relu(c); d = Conv(r, trained); y = Greater(d, zero)",
            "b = If(bool[]{1}, then_branch={ r = Neg(c); output r }, else_branch={ output z }); y = Sqrt(b)",
-           "y = Loop(int64[]{2}, _, c, body={ input i: int64[]; input go: bool[]; input s: float32; t = Sqrt(s); "
-           "output go, t })",
-           "y = Loop(int64[]{2}, _, z, body={ input i: int64[]; input go: bool[]; input s: float32; t = Sqrt(s); "
-           "u = Mul(t, c); output go, u })",
+           ("y = Loop(int64[]{2}, _, c, body={ input i: int64[]; input go: bool[]; input s: float32; t = Sqrt(s); "
+            "output go, t })"),
+           ("y = Loop(int64[]{2}, _, z, body={ input i: int64[]; input go: bool[]; input s: float32; t = Sqrt(s); "
+            "u = Mul(t, c); output go, u })"),
        }) {
     CAPTURE(rest);
     for (const std::string_view conv : {"ones", "blur", "trained", "blur, bias"}) {
@@ -80,8 +80,8 @@ TEST_CASE("ordinary networks keep Winograd") {
            "r = Relu(c); d = Conv(r, trained, bias); y = Greater(d, zero)",
            "y, i = TopK(c, int64[1]{2})",
            "v, i = TopK(c, int64[1]{2}); f = Cast(i, to=1); q = Mul(f, half); y = Floor(q)",
-           "b = Reshape(c, int64[3]{1,18,4}); s = ReduceMax(b, int64[1]{2}); t = Transpose(s, perm=[0,2,1]); "
-           "y = NonMaxSuppression(b, t, int64[]{3}, half, half)",
+           ("b = Reshape(c, int64[3]{1,18,4}); s = ReduceMax(b, int64[1]{2}); t = Transpose(s, perm=[0,2,1]); "
+            "y = NonMaxSuppression(b, t, int64[]{3}, half, half)"),
            "s = Softmax(c); y = Log(s)",
            "g = GlobalAveragePool(c); y = LpNormalization(g, axis=1)",
            "q = Mul(c, c); m = ReduceMean(q, int64[1]{1}); e = Add(m, float32[]{1e-5}); s = Sqrt(e); y = Div(c, s)",
