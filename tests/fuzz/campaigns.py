@@ -2,9 +2,11 @@
 """Runs the fuzzers in turn for a given CPU time in all, and prints a table of all runs in that build folder so far.
 
 The corpora stay in BUILD/fuzzing, so a later run goes on where this one ends. The exit status is 1 after a finding.
+To use more cores, start it several times, with different campaigns for --only.
 """
 
 import argparse
+import fcntl
 import json
 import math
 import os
@@ -96,6 +98,19 @@ def wait_for_cpu_time(pid: int, seconds: int) -> float:
         time.sleep(0.2)
 
 
+def add_to_totals(path: Path, name: str, seconds: float, inputs: int) -> dict[str, tuple[float, int]]:
+    """Reads the file anew each time, since other campaigns may be running beside these."""
+    with path.open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        totals: dict[str, tuple[float, int]] = json.loads(file.read() or "{}")
+        earlier_seconds, earlier_inputs = totals.get(name, (0, 0))
+        totals[name] = (earlier_seconds + seconds, earlier_inputs + inputs)
+        file.truncate(0)
+        json.dump(totals, file)
+    return totals
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("minutes", type=float, help="of CPU time, which the campaigns share")
@@ -103,15 +118,11 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build-fuzz"))
     options = parser.parse_args()
 
-    totals_path = options.build / "fuzzing" / "totals.json"
-    totals = json.loads(totals_path.read_text()) if totals_path.exists() else {}
     seconds_per_share = 60 * options.minutes / sum(CAMPAIGNS[name].share for name in options.only)
     status = 0
     for name in options.only:
         seconds, inputs, is_clean = fuzz(name, options.build, math.ceil(seconds_per_share * CAMPAIGNS[name].share))
-        earlier_seconds, earlier_inputs = totals.get(name, (0, 0))
-        totals[name] = (earlier_seconds + seconds, earlier_inputs + inputs)
-        totals_path.write_text(json.dumps(totals))
+        totals = add_to_totals(options.build / "fuzzing" / "totals.json", name, seconds, inputs)
         status |= not is_clean
 
     print("| Campaign | CPU minutes | Inputs | Inputs a CPU second |\n| --- | ---: | ---: | ---: |")
