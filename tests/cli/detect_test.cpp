@@ -65,6 +65,19 @@ TEST_CASE_FIXTURE(Workspace, "detect draws the boxes of frames and of a picture,
 #endif
 }
 
+TEST_CASE_FIXTURE(Workspace, "detect turns a photo upright") {
+  constexpr std::size_t kOrientationByte = 0x31;
+  std::string photo = read_text(source_path("tests/cli/pictures/blocks.jpg"));
+  photo[kOrientationByte] = 6;
+  save_text("photo.jpg", photo);
+  save_model("m.onnx", std::string(kRedFinder) + kThreeOutputs);
+  CHECK(run_program({build_path("examples/detect"), "m.onnx", "photo.jpg", "out.png"}).status == 0);
+
+  save_model("centres.onnx", "input x: uint8[?,?]; y = Slice(x, int64[2]{4}, int64[2]{99}, _, int64[2]{8}); output y");
+  succeeds({"run", "centres.onnx", "out.png", "-o", "y.npy"});
+  CHECK(file_difference("y.npy", "uint8[3,2]{120,0,160,40,200,80}") == "");
+}
+
 TEST_CASE_FIXTURE(Workspace, "detect says what it cannot use") {
   const auto check_refusal = [](const Words& arguments, std::string_view words) {
     const Outcome outcome = run_program(joined({build_path("examples/detect")}, arguments));

@@ -106,6 +106,23 @@ TEST_CASE_FIXTURE(Workspace, "a JPEG file is turned upright") {
   }
 }
 
+TEST_CASE_FIXTURE(Workspace, "the orientation is found after padding, as a number of 32 bits, and in a PNG file") {
+  using namespace std::string_literals;
+  constexpr std::size_t kExifSegment = 0x14;
+  constexpr std::size_t kOrientationType = 0x2a;
+  constexpr std::size_t kSecondChunk = 0x21;
+  std::string photo = read_text(picture("blocks.jpg"));
+  photo.replace(kOrientationType, 10, "\0\x04\0\0\0\x01\0\0\0\x06"s).insert(kExifSegment, "\0\0\xff\xff"s);
+  save_text("photo.jpg", photo);
+  save_identity("uint8[?,?]");
+  check_holds(succeeds({"run", "m.onnx", "photo.jpg"}), "uint8[24,16]\n  120, ");
+
+  // The decoder does not look at a chunk's checksum.
+  const std::string chunk = "\0\0\0\x16"s + "eXIfII*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x08\0\0\0\0\0\0\0"s;
+  save_text("turned.png", read_text(picture("deep.png")).insert(kSecondChunk, chunk));
+  check_fed("uint16[2,2]", {"turned.png", "--pixel-max", "65535"}, "uint16[2,2]{1,65535,0,40000}");
+}
+
 TEST_CASE_FIXTURE(Workspace, "a picture that does not suit is refused, with the file and the reason") {
   const std::string colours = read_text(picture("colours.png"));
   save_text("p.png", colours);

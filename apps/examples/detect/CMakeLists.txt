@@ -12,6 +12,9 @@ endif()
 
 add_library(detect_pictures OBJECT picture.cpp)
 target_include_directories(detect_pictures SYSTEM PRIVATE ${MINIRT_STB_FOLDER})
+# It shares the command's exif.h. In a copy of this folder, put that file beside picture.cpp.
+target_include_directories(detect_pictures PRIVATE ../../minirt/images)
+target_compile_features(detect_pictures PRIVATE cxx_std_17)
 
 add_executable(detect detect.cpp)
 target_link_libraries(detect PRIVATE detect_pictures minirt::minirt)

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <sstream>
 #include <stdexcept>
+
+#include "exif.h"
 
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_IMPLEMENTATION
@@ -18,6 +21,9 @@ Picture read_picture(const std::string& path) {
   if (pixels == nullptr) throw std::runtime_error(path + ": cannot read it as a PNG or JPEG file");
   picture.rgb.assign(pixels, pixels + (std::size_t{3} * picture.width * picture.height));
   stbi_image_free(pixels);
+  std::ostringstream file;
+  file << std::ifstream(path, std::ios::binary).rdbuf();
+  minirt::exif::turn_upright(file.str(), picture.rgb, picture.width, picture.height);
   return picture;
 }
 

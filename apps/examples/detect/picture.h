@@ -11,7 +11,7 @@ struct Picture {
   std::vector<std::uint8_t> rgb;
 };
 
-/// A PNG or JPEG file, as it is stored: an Exif orientation is not applied.
+/// A PNG or JPEG file, turned upright by its Exif orientation.
 Picture read_picture(const std::string& path);
 
 void write_png(const std::string& path, const Picture& picture);

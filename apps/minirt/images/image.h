@@ -37,7 +37,4 @@ struct Image {
   std::vector<std::uint8_t> bytes;
 };
 
-/// Turns and mirrors a picture as an Exif orientation from 1 to 8 asks.
-Image upright(Image image, int orientation);
-
 }  // namespace minirt::cli

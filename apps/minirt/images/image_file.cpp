@@ -9,7 +9,6 @@
 #include <limits>
 #include <memory>
 #include <string_view>
-#include <utility>
 
 #include "files/paths.h"
 #include "images/exif.h"
@@ -55,7 +54,8 @@ Image read_image(const std::string& path, int channels) {
   if (!samples) fail_to_decode();
   Image image(width, height, channels, is_deep ? 2 : 1);
   std::copy_n(static_cast<const std::uint8_t*>(samples.get()), image.bytes.size(), image.bytes.begin());
-  return upright(std::move(image), exif_orientation(file));
+  exif::turn_upright(file, image.bytes, image.width, image.height);
+  return image;
 }
 
 void write_png(const std::string& path, const Image& image) {
