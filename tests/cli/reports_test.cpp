@@ -201,6 +201,17 @@ TEST_CASE_FIXTURE(Workspace, "test excuses known failures, and only those") {
   succeeds({"test", "cases", "--known-failures", "known.txt", "--known-failures", "more.txt"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "test reads text as Windows saves it, and names with spaces") {
+  const std::string mark = "\xef\xbb\xbf";
+  save_case("cases/wide", "float32", "[1]{1.4}", "[1]{1}");
+  save_text("cases/wide/tolerance.txt", mark + "0.5\r\n");
+  save_case("cases/my case", "float32", "[1]{1}", "[1]{2}");
+  save_text("known.txt", mark + "my case\r\n");
+  CHECK(succeeds({"test", "cases", "--known-failures", "known.txt"}) == "1 passed, 0 failed, 1 known failure\n");
+  save_text("known.txt", std::string("\xff\xfem\0y\0", 6));
+  check_fails({"test", "cases", "--known-failures", "known.txt"}, 1, "known.txt: it is in UTF-16");
+}
+
 TEST_CASE_FIXTURE(Workspace, "test wants a case with error.txt refused, in words that its folder does not supply") {
   save_text("truncated/model.onnx", "");
   save_text("truncated/error.txt", "Anything.\nwords: model.onnx EMPTY\n");

@@ -88,12 +88,14 @@ std::optional<std::string> failure_of(const std::string& folder, const Action& a
   }
 }
 
-/// Each line starts with a case's name, and may go on with the reason. '#' starts a comment.
+/// Each line is a case's name, or starts with one that is a single word and goes on with the reason. '#' starts a
+/// comment.
 std::set<std::string> read_case_names(const std::vector<std::string>& paths) {
   std::set<std::string> names;
   for (const std::string& path : paths) {
-    for (const std::string& line : split(read_file(path), '\n')) {
+    for (const std::string& line : split(read_text_file(path), '\n')) {
       const std::string_view text = trimmed(line);
+      names.emplace(text);
       names.emplace(text.substr(0, text.find_first_of(" \t:#")));
     }
   }
@@ -169,7 +171,7 @@ class TestCommand : public Command {
     if (!message) fail("it ran, but should have been refused");
 
     constexpr std::string_view kMarker = "words:";
-    std::string expected = read_file(folder + "/error.txt");
+    std::string expected = read_text_file(folder + "/error.txt");
     const std::size_t marker = expected.rfind(kMarker);
     expected.erase(0, marker == std::string::npos ? 0 : marker + kMarker.size());
     std::ranges::replace_if(expected, [](unsigned char letter) { return letter < ' '; }, ' ');
@@ -203,7 +205,7 @@ class TestCommand : public Command {
   double tolerance_of(const std::string& folder) const {
     const std::string path = folder + "/tolerance.txt";
     if (!path_exists(path)) return tolerance_;
-    const double tolerance = parse_real(trimmed(read_file(path))).value_or(-1);
+    const double tolerance = parse_real(trimmed(read_text_file(path))).value_or(-1);
     if (tolerance < 0) fail(path + ": it must hold one number that is not negative");
     return tolerance;
   }

@@ -120,6 +120,14 @@ std::string read_file(const std::string& path, std::size_t most) {
   return text;
 }
 
+std::string read_text_file(const std::string& path) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string text = read_file(path);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) fail(path + ": it is in UTF-16; save it as UTF-8");
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
 void create_file(const std::string& path, std::string_view text) {
   if (!File(std::fopen(path.c_str(), "wbx"))) check_path(path, "create the file", last_error());
   try {

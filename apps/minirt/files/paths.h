@@ -29,6 +29,8 @@ void make_folder(const std::string& path);
 
 /// No more than its first `most` bytes, so that an endless device ends too.
 std::string read_file(const std::string& path, std::size_t most = std::size_t{64} << 20U);
+/// A file that a person wrote, without its byte order mark. One in UTF-16 is a failure.
+std::string read_text_file(const std::string& path);
 /// Never replaces a file: one that is there is a failure.
 void create_file(const std::string& path, std::string_view text);
 /// After a failure, a file that was there is unchanged.

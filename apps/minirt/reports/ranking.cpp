@@ -62,11 +62,8 @@ std::string row_text(const Tensor& scores, std::size_t first, std::size_t classe
 }  // namespace
 
 std::vector<std::string> read_labels(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  std::string text = read_file(path);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   std::vector<std::string> labels;
-  for (const std::string& line : split(text, '\n')) labels.emplace_back(trimmed(line));
+  for (const std::string& line : split(read_text_file(path), '\n')) labels.emplace_back(trimmed(line));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) fail(path + ": it holds no labels; write one on each line");
   return labels;
