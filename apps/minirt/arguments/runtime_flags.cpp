@@ -109,6 +109,4 @@ void RuntimeFlags::declare_operator_flags(Options& options) {
   options.flag("--allow-newer-opset", model.allow_newer_opset, "Try a model whose opset is newer than this build");
 }
 
-const char* device_name(Device device) { return device == Device::Cuda ? "cuda" : "cpu"; }
-
 }  // namespace minirt::cli

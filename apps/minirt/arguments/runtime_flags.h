@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arguments/options.h"
-#include "inputs/running.h"
 #include "minirt/model.hpp"
+#include "sessions/running.h"
 
 namespace minirt::cli {
 
@@ -19,8 +19,5 @@ struct RuntimeFlags {
   SessionRecipe session;
   bool verbose = false;
 };
-
-/// "cpu", "cuda".
-const char* device_name(Device device);
 
 }  // namespace minirt::cli

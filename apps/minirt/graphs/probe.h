@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "inputs/running.h"
 #include "minirt/graph.hpp"
 #include "minirt/session.hpp"
+#include "sessions/running.h"
 
 namespace minirt::cli {
 

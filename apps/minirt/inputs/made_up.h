@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "inputs/feeds.h"
+#include "sessions/feeds.h"
 
 namespace minirt::cli {
 

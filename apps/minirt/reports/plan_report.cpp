@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "arguments/runtime_flags.h"
 #include "tensors/tensors.h"
 #include "terminal/table.h"
 #include "terminal/text.h"
@@ -27,6 +26,8 @@ struct Total {
     milliseconds += step.milliseconds;
   }
 };
+
+const char* device_name(Device device) { return device == Device::Cuda ? "cuda" : "cpu"; }
 
 double gflops(double flops, double milliseconds) { return milliseconds > 0 ? flops / milliseconds / 1e6 : 0; }
 

@@ -1,4 +1,4 @@
-#include "inputs/running.h"
+#include "sessions/running.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "inputs/feeds.h"
 #include "minirt/session.hpp"
+#include "sessions/feeds.h"
 
 namespace minirt::cli {
 
