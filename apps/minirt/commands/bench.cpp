@@ -102,7 +102,7 @@ std::string summary_text(const Measurement& measured) {
   table.add({"median", format("%.3f ms", quantile(times, 0.5)),
              format("of %s: fastest %.3f, 90%% within %.3f, slowest %.3f", counted(times.size(), "run").c_str(),
                     quantile(times, 0), quantile(times, 0.9), quantile(times, 1))});
-  table.add({"peak memory", format_bytes(measured.peak_bytes)});
+  table.add({"peak memory", describe_bytes(measured.peak_bytes)});
   return table.text();
 }
 

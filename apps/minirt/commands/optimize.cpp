@@ -32,7 +32,7 @@ void require_known(const std::vector<std::string>& names) {
 
 std::string file_size(const std::string& path) {
   struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? format_bytes(status.st_size) : "";
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? describe_bytes(status.st_size) : "";
 }
 
 std::string comparison(GraphSummary before, GraphSummary after, const std::string& old_size,
@@ -44,7 +44,7 @@ std::string comparison(GraphSummary before, GraphSummary after, const std::strin
     table.add({name, std::to_string(count), std::to_string(after.operators[name])});
   }
   table.add({"all nodes", std::to_string(before.nodes), std::to_string(after.nodes)});
-  table.add({"weights", format_bytes(before.weight_bytes), format_bytes(after.weight_bytes)});
+  table.add({"weights", describe_bytes(before.weight_bytes), describe_bytes(after.weight_bytes)});
   table.add({"file size", old_size, new_size});
   return table.text();
 }

@@ -1,6 +1,10 @@
 // Walks and names nodes.
 #include "graphs/nodes.h"
 
+#include <algorithm>
+
+#include "terminal/text.h"
+
 namespace minirt::cli {
 
 void for_each_node(const std::vector<NodeInfo>& nodes, const std::function<void(const NodeInfo&)>& visit) {
@@ -23,6 +27,15 @@ std::string string_attribute(const NodeInfo& node, const std::string& name) {
 std::string operator_name(const NodeInfo& node) {
   if (is_plugin_node(node)) return "Plugin(" + string_attribute(node, "name") + ")";
   return node.domain.empty() ? node.op_type : node.domain + "::" + node.op_type;
+}
+
+const std::string& display_name(const NodeInfo& node) {
+  const auto named = std::ranges::find_if(node.outputs, [](const GraphTensor& output) { return !output.name.empty(); });
+  return node.name.empty() && named != node.outputs.end() ? named->name : node.name;
+}
+
+std::string describe(const NodeInfo& node) {
+  return "node " + in_quotes(display_name(node)) + " (" + printable(node.op_type) + ")";
 }
 
 }  // namespace minirt::cli

@@ -18,5 +18,9 @@ std::string string_attribute(const NodeInfo& node, const std::string& name);
 
 /// "Conv", "my_ops::fps", "Plugin(MYSELU)".
 std::string operator_name(const NodeInfo& node);
+/// The name under which plans and messages know it.
+const std::string& display_name(const NodeInfo& node);
+/// "node 'stem/conv' (Conv)".
+std::string describe(const NodeInfo& node);
 
 }  // namespace minirt::cli

@@ -47,9 +47,8 @@ std::string describe_gap(const NodeInfo& node, const KernelGap& gap) {
   for (const TypesAt& condition : gap.conditions) {
     if (condition.types != 0) types.emplace_back(dtype_name(type_at(node, condition.place)));
   }
-  const std::string& name = node.name.empty() && !node.outputs.empty() ? node.outputs.front().name : node.name;
-  return format("node %s (%s): at opset %d, ONNX Runtime has no kernel for %s", in_quotes(name).c_str(), gap.op_type,
-                node.opset, types.empty() ? "it" : join(types, " with ").c_str());
+  return describe(node) + format(": at opset %d, ONNX Runtime has no kernel for ", node.opset) +
+         (types.empty() ? "it" : join(types, " with "));
 }
 
 /// A function's types are known only where it is called.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "graphs/nodes.h"
 #include "terminal/failure.h"
 #include "terminal/text.h"
 
@@ -16,12 +17,6 @@ void add_reads(const NodeInfo& node, std::set<std::string>& names) {
     for (const NodeInfo& inner : subgraph.nodes) add_reads(inner, names);
     for (const GraphTensor& output : subgraph.outputs) names.insert(output.name);
   }
-}
-
-/// The name under which plans and messages know it.
-const std::string& display_name(const NodeInfo& node) {
-  const auto named = std::ranges::find_if(node.outputs, [](const GraphTensor& output) { return !output.name.empty(); });
-  return node.name.empty() && named != node.outputs.end() ? named->name : node.name;
 }
 
 /// The names of a node and of those in its subgraphs.
@@ -120,10 +115,6 @@ std::string Timeline::kernels_behind(const NodeInfo* last, const Plan& plan) con
     for (const GraphTensor& input : node->inputs) candidates.push_back(producer(input.name));
   }
   return kernels.empty() ? "none, since it is folded" : join(kernels, ", ");
-}
-
-std::string describe(const NodeInfo& node) {
-  return "node " + in_quotes(display_name(node)) + " (" + printable(node.op_type) + ")";
 }
 
 }  // namespace minirt::cli

@@ -60,7 +60,4 @@ class Timeline {
 /// A count in (0, most] for which `holds` is true while it is false for one less, given that at 0 and `most` it is.
 std::size_t bisect(std::size_t most, const std::function<bool(std::size_t)>& holds);
 
-/// "node 'stem/conv' (Conv)".
-std::string describe(const NodeInfo& node);
-
 }  // namespace minirt::cli

@@ -83,7 +83,7 @@ std::string graph_text(const Graph& graph) {
   std::vector<std::string> opsets;
   for (const OpsetInfo& opset : graph.opsets())
     opsets.push_back(printable(domain_name(opset)) + format(" %d", opset.version));
-  return "opsets: " + join(opsets, ", ") + "\nweights: " + format_bytes(summary.weight_bytes) + "\n" +
+  return "opsets: " + join(opsets, ", ") + "\nweights: " + describe_bytes(summary.weight_bytes) + "\n" +
          metadata_text(graph) + "inputs:\n" + tensors_text(graph.inputs()) + "outputs:\n" +
          tensors_text(graph.outputs()) + "operators, in " + counted(summary.nodes, "node") + ":\n" +
          operators_text(summary);

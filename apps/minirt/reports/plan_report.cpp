@@ -46,7 +46,7 @@ std::string types_text(const PlanStep& step) {
   return (changes ? std::string(dtype_name(step.input_dtype)) + ">" : "") + dtype_name(step.output_dtype);
 }
 
-std::string bytes_text(double bytes) { return bytes > 0 ? format_bytes(static_cast<std::size_t>(bytes)) : "-"; }
+std::string bytes_text(double bytes) { return bytes > 0 ? describe_bytes(bytes) : "-"; }
 
 std::string steps_table(const Plan& plan, bool timed, const Total& whole) {
   Table table(timed ? "rrrlllllrl" : "lllllrl");
@@ -88,8 +88,8 @@ std::string plan_text(const Plan& plan, bool timed) {
   for (const PlanStep& step : plan.steps) whole.add(step);
   std::string text =
       format("plan: %s, %.4g MFLOP, %s moved, an arena of %s", counted(whole.steps, "step").c_str(), whole.flops / 1e6,
-             format_bytes(static_cast<std::size_t>(whole.bytes)).c_str(), format_bytes(plan.arena_bytes).c_str());
-  if (plan.device_arena_bytes > 0) text += " and one of " + format_bytes(plan.device_arena_bytes) + " on the GPU";
+             describe_bytes(whole.bytes).c_str(), describe_bytes(plan.arena_bytes).c_str());
+  if (plan.device_arena_bytes > 0) text += " and one of " + describe_bytes(plan.device_arena_bytes) + " on the GPU";
   text.append("\n").append(steps_table(plan, timed, whole));
   if (timed) text.append("\nby kernel:\n").append(kernels_table(plan, whole));
   return text;

@@ -49,15 +49,6 @@ std::string format(const char* pattern, ...) {
   return text;
 }
 
-std::string format_bytes(double bytes) {
-  if (bytes < 1000) return format("%.0f B", bytes);
-  for (const char* unit : {"kB", "MB", "GB"}) {
-    bytes /= 1000;
-    if (bytes < 1000) return format("%.1f %s", bytes, unit);
-  }
-  return format("%.1f TB", bytes / 1000);
-}
-
 std::string counted(std::size_t count, std::string_view noun) {
   return format("%zu ", count).append(noun).append(count == 1 ? "" : "s");
 }

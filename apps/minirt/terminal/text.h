@@ -8,10 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "platform/text.h"
 #include "platform/utf8.h"
 
 namespace minirt::cli {
 
+using platform::describe_bytes;
 using platform::utf8_length;
 
 /// Control characters, marks that reverse the writing direction, and bytes that are not UTF-8 become \xNN.
@@ -20,8 +22,6 @@ std::string printable(std::string_view text);
 std::string in_quotes(std::string_view text);
 
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
-/// "512 B", "3.2 MB".
-std::string format_bytes(double bytes);
 /// "1 node", "2 nodes".
 std::string counted(std::size_t count, std::string_view noun);
 
