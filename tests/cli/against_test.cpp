@@ -28,6 +28,8 @@ TEST_CASE_FIXTURE(Workspace, "verify --against feeds a cut from the whole model,
   save_tensor("x.npy", "float32[2]{-3,4}");
   check_holds(succeeds({"verify", "cut.onnx", "x.npy", "--against", "m.onnx"}), "outputs only in m.onnx: y");
   check_holds(succeeds({"verify", "m.onnx", "--against", "cut.onnx", "--shape", "x=5"}), "float32[5]");
+  check_holds(succeeds({"verify", "cut.onnx", "--against", "m.onnx", "--shape", "x=5"}), "float32[5]");
+  check_fails({"verify", "cut.onnx", "--against", "m.onnx", "--shape", "ghost=5"}, 1, "there is no input 'ghost'");
 }
 
 }  // namespace

@@ -135,6 +135,7 @@ TEST_CASE_FIXTURE(Workspace, "inspect shows the interface, the operators and the
 TEST_CASE_FIXTURE(Workspace, "inspect --dot draws the graph after optimization, or as written") {
   save_model("m.onnx", "input x: float32[2]; a = Identity(x); y = Relu(a); output y");
   check_holds(succeeds({"inspect", "m.onnx", "--dot", "--no-optimize"}), "Identity");
+  check_holds(succeeds({"inspect", "m.onnx", "--dot", "--skip", "eliminate_identity,fuse_activation"}), "Identity");
   const std::string drawing = succeeds({"inspect", "m.onnx", "--dot"});
   CHECK(drawing.starts_with("digraph"));
   CHECK(drawing.find("Identity") == std::string::npos);

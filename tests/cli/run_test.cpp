@@ -133,6 +133,8 @@ TEST_CASE_FIXTURE(Workspace, "--output asks only for the inputs that its tensor 
   }
   check_fails({"run", "m.onnx", "a=one.npy", "--output", "q"}, 1, "no file was given for 'b' float32[1]\n");
   check_fails({"run", "m.onnx", "one.npy", "--output", "ghost"}, 1, "no tensor 'ghost'");
+  CHECK(succeeds({"run", "m.onnx", "two.npy", "--output", "q", "--keep-fp32", "q,y"}) == "q: float32[1]\n  -2\n");
+  check_fails({"run", "m.onnx", "two.npy", "--output", "q", "--keep-fp32", "ghost"}, 1, "no node 'ghost'");
 }
 
 TEST_CASE_FIXTURE(Subtraction, "outputs go to .npy, .npz or a folder") {

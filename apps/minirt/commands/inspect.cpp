@@ -1,4 +1,6 @@
 // minirt inspect
+#include <algorithm>
+
 #include "arguments/runtime_flags.h"
 #include "command.h"
 #include "inputs/inputs.h"
@@ -47,7 +49,12 @@ class InspectCommand : public Command {
   void draw(Graph& graph) const {
     const Plan plan = plan_ ? plan_of(graph) : Plan();
     if (flags_.model.optimize) {
-      const auto simplified = graph.optimize({.freeze_initializers = true});
+      // --skip may also name steps of lowering, which a drawing does not show.
+      OptimizeOptions options{.freeze_initializers = true};
+      for (const PassInfo& pass : optimizer_passes()) {
+        if (std::ranges::count(flags_.model.skipped_passes, pass.name) > 0) options.skipped_passes.push_back(pass.name);
+      }
+      const auto simplified = graph.optimize(options);
       if (!simplified) report("warning", simplified.error().message + "\nThe graph is drawn as written.");
     }
     print(unwrap(graph.to_dot()));

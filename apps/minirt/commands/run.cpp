@@ -6,6 +6,7 @@
 #include "arguments/runtime_flags.h"
 #include "command.h"
 #include "files/paths.h"
+#include "graphs/nodes.h"
 #include "inputs/inputs.h"
 #include "minirt/graph.hpp"
 #include "minirt/tensor_file.hpp"
@@ -109,11 +110,16 @@ class RunCommand : public Command {
     }
     Graph graph = unwrap(Graph::load(inputs_.model_path, flags_.model));
     const std::vector<GraphTensor> inputs = graph.inputs();
+    const std::set<std::string> all_nodes = node_names(graph);
     const std::set<std::string> wanted(flags_.model.outputs.begin(), flags_.model.outputs.end());
     check(graph.set_outputs({wanted.begin(), wanted.end()}));
     check(graph.set_inputs({}));
+    check(graph.finish_edits());
+    const std::set<std::string> nodes_left = node_names(graph);
     ModelOptions options = flags_.model;
     options.input_shapes.clear();
+    std::erase_if(options.keep_fp32,
+                  [&](const std::string& name) { return all_nodes.contains(name) && !nodes_left.contains(name); });
     return {unwrap(graph.to_model(options)), {inputs.begin(), inputs.end()}};
   }
 

@@ -78,6 +78,12 @@ class VerifyCommand : public Command {
  private:
   int run_against(const std::string& other) {
     CompareOptions options{flags_.model, options_for(other), flags_.session.options};
+    // A shape may be meant for the other file alone. One that neither has an input for stays, to be refused.
+    const std::vector<NamedShape> own_shapes = options_for(inputs_.model_path).input_shapes;
+    std::erase_if(options.model.input_shapes, [&](const NamedShape& shape) {
+      return std::ranges::count(own_shapes, shape.name, &NamedShape::name) == 0 &&
+             std::ranges::count(options.reference.input_shapes, shape.name, &NamedShape::name) > 0;
+    });
     const Model model = unwrap(Model::load(inputs_.model_path, options.model));
     const Model reference = unwrap(Model::load(other, options.reference));
     for (const Model* each : {&model, &reference}) {
@@ -106,11 +112,7 @@ class VerifyCommand : public Command {
     for (const NamedShape& shape : flags_.model.input_shapes) {
       if (std::ranges::count(graph.inputs(), shape.name, &GraphTensor::name) > 0) options.input_shapes.push_back(shape);
     }
-    std::set<std::string> names;
-    for_each_node(graph.nodes(), [&](const NodeInfo& node) {
-      names.insert(node.name);
-      for (const GraphTensor& output : node.outputs) names.insert(output.name);
-    });
+    const std::set<std::string> names = node_names(graph);
     std::erase_if(options.keep_fp32, [&](const std::string& name) { return !names.contains(name); });
     return options;
   }

@@ -14,6 +14,15 @@ void for_each_node(const std::vector<NodeInfo>& nodes, const std::function<void(
   }
 }
 
+std::set<std::string> node_names(const Graph& graph) {
+  std::set<std::string> names;
+  for_each_node(graph.nodes(), [&](const NodeInfo& node) {
+    names.insert(node.name);
+    for (const GraphTensor& output : node.outputs) names.insert(output.name);
+  });
+  return names;
+}
+
 bool is_plugin_node(const NodeInfo& node) { return node.domain.empty() && node.op_type == "Plugin"; }
 
 std::string string_attribute(const NodeInfo& node, const std::string& name) {

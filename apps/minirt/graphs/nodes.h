@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace minirt::cli {
 
 /// Visits the nodes of subgraphs too.
 void for_each_node(const std::vector<NodeInfo>& nodes, const std::function<void(const NodeInfo&)>& visit);
+
+/// The names by which --keep-fp32 finds a node: its own, and those of its outputs.
+std::set<std::string> node_names(const Graph& graph);
 
 bool is_plugin_node(const NodeInfo& node);
 /// The value of a string attribute, or "".
