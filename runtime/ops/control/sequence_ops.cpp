@@ -168,11 +168,12 @@ void copy_rows(const Rows& rows, const std::byte* from, std::size_t from_pitch, 
   }
 }
 
+/// The specification has any `split` override keepdims=0. But PyTorch exports `unbind` as that with a scalar split of
+/// 1, and ONNX Runtime drops the axis.
 class SplitToSequence final : public SequenceOperator {
  public:
   explicit SplitToSequence(const NodeSpec& spec)
-      : axis_(spec.attributes.get_int("axis", 0)),
-        keep_axis_(spec.has_input(1) || spec.attributes.get_bool("keepdims", true)) {}
+      : axis_(spec.attributes.get_int("axis", 0)), keep_axis_(spec.attributes.get_bool("keepdims", true)) {}
 
   void infer_types(InferContext& node) const override {
     require_tensor(node, 1, kIndexTypes);
@@ -182,12 +183,13 @@ class SplitToSequence final : public SequenceOperator {
   void prepare(PrepareContext& node) const override {
     const int axis = ir::normalize_axis(axis_, node.rank(0));
     emit_sequence(node, [this, axis, x = node.input(0), split = node.input(1)](RunContext& run, Container& sequence) {
+      const bool drops_axis = !keep_axis_ && (!split || (split.rank() == 0 && integer_at(run, split, 0) == 1));
       const std::byte* from = run.bytes(x);
       for (const int64_t length : part_lengths(run, split, x.shape[axis])) {
         Shape shape = x.shape;
         shape[axis] = length;
         const Rows rows(x.dtype, shape, axis);
-        if (!keep_axis_) shape.erase(axis);
+        if (drops_axis) shape.erase(axis);
         Tensor part(x.dtype, shape);
         copy_rows(rows, from, Rows(x.dtype, x.shape, axis).bytes, part.bytes(), rows.bytes);
         sequence.push_back(std::move(part));

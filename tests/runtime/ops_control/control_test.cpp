@@ -195,6 +195,18 @@ TEST_CASE("a tensor splits into a sequence and stacks again") {
   check_refused("input x: float32[2,3]; s = SplitToSequence(x); y = Relu(s); output y", "must be a tensor");
 }
 
+TEST_CASE("keepdims=0 drops the axis beside a scalar split of 1, as PyTorch's unbind needs, and beside no other") {
+  const auto check_last = [](std::string_view arguments, std::string_view expected) {
+    check_outputs(ir::text("input x: float32[2,3]; s = SplitToSequence(x, ", arguments,
+                           ", axis=1); y = SequenceAt(s, int64[]{-1}); output y"),
+                  {"float32[2,3]{1,2,3,4,5,6}"}, {expected});
+  };
+  check_last("int64[]{1}, keepdims=0", "float32[2]{3,6}");
+  check_last("int64[]{1}", "float32[2,1]{3,6}");
+  check_last("int64[]{2}, keepdims=0", "float32[2,1]{3,6}");
+  check_last("int64[3]{1,1,1}, keepdims=0", "float32[2,1]{3,6}");
+}
+
 TEST_CASE("a loop builds a sequence, and SequenceMap maps it") {
   check_outputs(R"(
     input x: float32[1]
