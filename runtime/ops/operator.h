@@ -72,6 +72,18 @@ class Operator {
   virtual bool has_body() const { return false; }
 };
 
+/// An operator whose outputs have the shape of its first input.
+class SameShape : public Operator {
+ public:
+  void infer_shapes(InferContext& node) const override;
+};
+
+/// Whether the back ends compute this type without loss: every float but float64.
+constexpr bool suits_backend(DType dtype) { return dtype == DType::Float32 || ir::kHalfFloats.contains(dtype); }
+
+/// Every numeric type fits one of float32, float64, int64 and uint64, for which host kernels are written.
+DType host_type(DType dtype);
+
 using OperatorFactory = std::unique_ptr<Operator> (*)(const NodeSpec& spec);
 
 /// The factory that constructs T(spec, kArguments...), or T() if T has nothing to read.

@@ -71,10 +71,6 @@ void emit_step(PrepareContext& node, std::optional<ElementOp> op, std::initializ
   node.backend().formula(node, {values, {&step, 1}});
 }
 
-void SameShape::infer_shapes(InferContext& node) const {
-  for (int output = 0; output < node.output_count(); ++output) node.set_shape(output, node.shape(0));
-}
-
 Broadcasting::Broadcasting(const NodeSpec& spec, bool has_axis) : op_type_(spec.op_type) {
   if (has_axis && spec.opset < 7 && spec.attributes.has("axis") && spec.attributes.get_bool("broadcast", false)) {
     aligned_axis_ = spec.attributes.get_int("axis");

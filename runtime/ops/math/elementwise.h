@@ -11,9 +11,6 @@ namespace minirt::runtime {
 
 using kernels::ElementOp;
 
-/// Whether the back ends compute this type without loss: every float but float64.
-constexpr bool suits_backend(DType dtype) { return dtype == DType::Float32 || ir::kHalfFloats.contains(dtype); }
-
 /// The shape to which all inputs broadcast.
 Shape broadcast_inputs(const TypeContext& node);
 
@@ -25,12 +22,6 @@ void arrange_elementwise(LayoutContext& node, int inputs);
 /// Has the back end compute output 0 in one step of a formula, whose `a`, `b` and `condition` are these inputs.
 void emit_step(PrepareContext& node, std::optional<ElementOp> op, std::initializer_list<int> inputs,
                const kernels::Unary& function = {});
-
-/// An operator whose outputs have the shape of its first input.
-class SameShape : public Operator {
- public:
-  void infer_shapes(InferContext& node) const override;
-};
 
 /// An operator of two inputs that broadcast against each other.
 class Broadcasting : public Operator {

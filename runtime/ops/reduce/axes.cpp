@@ -60,11 +60,6 @@ Term widen(Expansion& node, Term x) {
   return ir::kHalfFloats.contains(node.dtype_of(x)) ? node.cast(x, DType::Float32) : x;
 }
 
-DType host_type(DType dtype) {
-  if (dtype == DType::Float64 || dtype == DType::UInt64) return dtype;
-  return ir::kFloats.contains(dtype) ? DType::Float32 : DType::Int64;
-}
-
 Term log_of_sum(Expansion& node, Term powers, const Dims& axes, bool keep_axes) {
   const auto sum = [&](Term x) { return reduce(node, "ReduceSum", x, axes, keep_axes); };
   const Term one = node.scalar(1, powers);

@@ -28,9 +28,6 @@ Term reduce(Expansion& node, std::string_view op_type, Term x, const Dims& axes,
 /// A 16-bit float as float32, so that squares and small constants stay in range. Anything else as it is.
 Term widen(Expansion& node, Term x);
 
-/// Every numeric type fits one of float32, float64, int64 and uint64, for which host kernels are written.
-DType host_type(DType dtype);
-
 /// ln(sum(powers)), for powers of which the largest is 1. The others count even where that 1 would swallow them.
 Term log_of_sum(Expansion& node, Term powers, const Dims& axes, bool keep_axes = true);
 

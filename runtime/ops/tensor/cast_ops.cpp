@@ -1,5 +1,4 @@
 // Conversions between element types, and Identity.
-#include "ops/math/elementwise.h"
 #include "ops/tensor/common.h"
 
 namespace minirt::runtime {

@@ -2,13 +2,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/math/elementwise.h"
 #include "ops/tensor/common.h"
 #include "ops/tensor/indexing.h"
+#include "reference/arithmetic.h"
 
 namespace minirt::runtime {
 namespace {
 
+using kernels::ElementOp;
 using kernels::ScatterOp;
 
 /// Stores `updates` in the `blocks` of `y`, or combines them with those, one after the other.

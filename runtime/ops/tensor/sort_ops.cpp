@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "backends/simd/layers.h"
-#include "ops/reduce/axes.h"
 #include "ops/tensor/common.h"
 #include "ops/tensor/indexing.h"
 #include "ops/tensor/shortlist.h"
