@@ -7,12 +7,10 @@ namespace {
 
 class Interleave final : public Operator {
  public:
-  explicit Interleave(const NodeSpec& /*spec*/) {}
-
   void infer_shapes(InferContext& node) const override {
     Shape shape = node.shape(0);
     require(ir::may_equal(shape, node.shape(1)), "cannot join ", shape, " and ", node.shape(1));
-    shape[1] *= 2;
+    shape[1] = ir::multiply_dims(shape[1], 2);
     node.set_shape(0, shape);
   }
 

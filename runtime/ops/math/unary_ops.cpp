@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/math/unary.h"
+#include "ops/tensor/common.h"
 
 namespace minirt::runtime {
 namespace {
@@ -34,11 +35,7 @@ class ClipToTensors final : public Operator {
  public:
   void infer_shapes(InferContext& node) const override {
     node.require_same_dtype({0, 1, 2});
-    for (const int bound : {1, 2}) {
-      if (!node.has_input(bound)) continue;
-      require(ir::may_equal(ir::element_count(node.shape(bound)), 1), "bound ", node.input_name(bound),
-              " must be a scalar, but is ", node.shape(bound));
-    }
+    for (const int bound : {1, 2}) require_scalar(node, bound);
     node.set_shape(0, node.shape(0));
   }
 

@@ -1,6 +1,5 @@
 // The com.microsoft operators that ONNX Runtime's tools leave in files, in terms of the standard ones.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "ops/compound/attributes.h"
@@ -112,8 +111,7 @@ class FusedMatMul final : public Operator {
 
  private:
   Dims order(const TypeContext& node, int input) const {
-    Dims axes = Dims::filled(node.rank(input), 0);
-    std::iota(axes.begin(), axes.end(), 0);
+    Dims axes = axis_range(0, node.rank(input));
     if (axes.rank() < 2) return axes;
     if (has_rows_first_[input]) std::rotate(axes.begin(), axes.begin() + 1, axes.end() - 1);
     if (swaps_last_two_[input]) std::swap(axes[axes.rank() - 2], axes.back());

@@ -70,10 +70,7 @@ class NonMaxSuppression final : public Operator {
   void infer_shapes(InferContext& node) const override {
     node.require_shape(kBoxes, {kUnknown, kUnknown, 4});
     node.require_shape(kScores, {node.shape(kBoxes)[0], kUnknown, node.shape(kBoxes)[1]});
-    for (const int input : {kMostBoxes, kOverlapThreshold, kScoreThreshold}) {
-      require(!node.has_input(input) || ir::may_equal(ir::element_count(node.shape(input)), 1), "input ", input,
-              " must be a scalar");
-    }
+    for (const int input : {kMostBoxes, kOverlapThreshold, kScoreThreshold}) require_scalar(node, input);
     node.set_shape(0, {kUnknown, 3});
   }
 

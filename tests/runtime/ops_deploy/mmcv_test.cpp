@@ -2,25 +2,20 @@
 #include <doctest/doctest.h>
 
 #include "minirt/plugin.hpp"
+#include "support/alike.h"
 #include "support/node.h"
 
 namespace minirt::test {
 namespace {
 
-/// Checks that the outputs y and z are equal.
-void check_alike(const std::string& graph) {
-  INFO(graph);
-  const Model model = load(graph + "\noutput y, z");
-  const Tensors outputs = run(model, random_inputs(model));
-  CHECK(difference(outputs[0], outputs[1], 0) == "");
-}
-
 TEST_CASE("grid_sampler numbers its modes as PyTorch does, and samples volumes too") {
   check_alike(R"(input x: float32[1,2,5,4]; input g: float32[1,3,3,2]
       y = mmdeploy.grid_sampler(x, g, interpolation_mode=2, padding_mode=2, align_corners=1)
-      z = GridSample(x, g, mode="cubic", padding_mode="reflection", align_corners=1))");
+      z = GridSample(x, g, mode="cubic", padding_mode="reflection", align_corners=1); output y, z)",
+              0);
   check_alike(R"(input x: float32[1,2,3,5,4]; input g: float32[1,2,3,3,3]
-      y = mmcv.grid_sampler(x, g); z = GridSample(x, g))");
+      y = mmcv.grid_sampler(x, g); z = GridSample(x, g); output y, z)",
+              0);
   check_node_refused("mmcv.grid_sampler(a, b, padding_mode=3)", {"float32[1,1,1,1]{0}", "float32[1,1,1,2]{0}"},
                      "'padding_mode' is 3");
 }
@@ -29,7 +24,8 @@ TEST_CASE("MMCVModulatedDeformConv2d takes one number for both axes, and pads by
   const std::string inputs = R"(input x: float32[1,2,7,7]; input o: float32[1,18,3,3]; input m: float32[1,9,3,3]
       const w: float32[3,2,3,3] = random; )";
   check_alike(inputs + "y = mmcv.MMCVModulatedDeformConv2d(x, o, m, w, stride=2)\n" +
-              "z = DeformConv(x, w, o, _, m, strides=[2,2])");
+                  "z = DeformConv(x, w, o, _, m, strides=[2,2]); output y, z",
+              0);
   check_refused(inputs + "y = mmcv.MMCVModulatedDeformConv2d(x, o, m, w); output y", "must be [1,9,5,5]");
   check_refused(inputs + "y = mmcv.MMCVModulatedDeformConv2d(x, o, m, w, stride=2, deformable_group=1); output y",
                 "'deformable_group' would be ignored");
