@@ -12,7 +12,7 @@ namespace minirt::runtime {
 /// Stands for "whichever domain has it" when a `Plugin` node's name is looked up among the custom operators.
 inline constexpr std::string_view kPluginNameDomain = "minirt.private.plugin";
 
-/// The user's own operators. A `Plugin` node's name is looked up in the standard domain.
+/// The user's own operators. A `Plugin` node's name is looked up in kPluginNameDomain.
 class CustomOperators {
  public:
   virtual ~CustomOperators() = default;

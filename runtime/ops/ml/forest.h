@@ -36,10 +36,10 @@ class Forest {
   enum class Test : std::uint8_t { AtMost, Below, AtLeast, Above, Equal, Unequal, Member, Leaf };
 
   struct Node {
+    /// For a Member, where its set starts in `members_`. A NaN ends the set.
     double threshold = 0;
     /// The nodes for when the test holds and fails. A leaf's votes are [next[0], next[1]).
     std::uint32_t next[2] = {};
-    /// For a Member, `threshold` is where its set starts in `members_`, which a NaN ends.
     std::uint32_t feature = 0;
     Test test = Test::Leaf;
     bool holds_if_missing = false;

@@ -43,7 +43,7 @@ class ScoringOperator : public Operator {
   /// Writes `width_` scores, and returns the index of the label if that is not the greatest score's, or else -1.
   virtual int64_t score(std::span<const double> features, std::span<double> scores, double* scratch) const = 0;
 
-  /// Makes it a classifier, of two classes or more.
+  /// Makes it a classifier.
   void read_labels(const Attributes& attributes, std::string_view name);
 
   std::vector<int64_t> labels_;
