@@ -88,8 +88,11 @@ OutputFile::OutputFile(const std::string& path) {
   } else {
     path_ = exists ? resolve_path(path) : path;
     if (exists && access(path_.c_str(), W_OK) != 0) fail_to("write");
-    temporary_path_ = temporary_path_beside(path_);
-    descriptor_ = open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    // Processes in containers share their numbers, so another may have this name, or may have left it behind.
+    do {
+      temporary_path_ = temporary_path_beside(path_);
+      descriptor_ = open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (descriptor_ < 0 && errno == EEXIST);
     if (descriptor_ >= 0 && exists) fchmod(descriptor_, old.st_mode & 0777U);
   }
   if (descriptor_ < 0) fail_to("write");

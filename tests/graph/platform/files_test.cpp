@@ -34,6 +34,17 @@ TEST_CASE("a failed write leaves the old file whole, and nothing beside it") {
   CHECK(folder.listing() == "file");
 }
 
+TEST_CASE("a write steps over a temporary file of another process with the same number") {
+  const test::ScratchFolder folder;
+  const OutputFile earlier(folder / "earlier");
+  const std::string name = folder.listing();
+  const std::size_t count = name.rfind('-') + 1;
+  const std::string next = folder.write(text(name.substr(0, count), std::stoi(name.substr(count)) + 1, ".tmp"), "");
+  write_file_atomically(folder / "file", "new");
+  CHECK(read_file(folder / "file") == "new");
+  CHECK(read_file(next) == "");
+}
+
 TEST_CASE("a write follows a link, and a folder is not a file") {
   const test::ScratchFolder folder;
   REQUIRE(symlink(folder.write("file", "old").c_str(), (folder / "link").c_str()) == 0);
