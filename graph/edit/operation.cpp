@@ -25,6 +25,11 @@ std::variant<ir::Tensor, double> converted(const ir::Tensor& constant, DType dty
                                   : ir::Tensor::from_doubles(dtype, constant.shape(), numbers);
   const std::vector<double> held = result.to_doubles();
   for (std::size_t i = 0; i < held.size(); ++i) {
+    // These are held in bytes, which take more than a file's bits do.
+    if (ir::kSmallIntegers.contains(dtype) &&
+        (held[i] < ir::least_value(dtype) || held[i] > ir::greatest_value(dtype))) {
+      return numbers[i];
+    }
     if (ir::kFloats.contains(dtype) ? std::isfinite(numbers[i]) != std::isfinite(held[i]) : held[i] != numbers[i]) {
       return numbers[i];
     }

@@ -45,6 +45,16 @@ TEST_CASE("a weight keeps its type, and a scalar fills its shape") {
   check_error(graph.finish_edits(), "(Mul)");
 }
 
+TEST_CASE("a weight of four bits takes only the numbers that those hold") {
+  Graph graph = open_graph(R"(
+    opset 21; input x: float32[2]; const w: int4[2] = {1,2}
+    d = DequantizeLinear(w, float32[]{1}); y = Add(x, d); output y)");
+  check_error(graph.set_weight("w", numbers({2}, {7, 8})), "int4, cannot hold 8");
+  check_error(graph.set_weight("w", numbers({}, {-9})), "int4, cannot hold -9");
+  ok(graph.set_weight("w", numbers({2}, {-8, 7})));
+  check_result(graph, "float32[2]{0}", "float32[2]{-8,7}");
+}
+
 TEST_CASE("Type#all stands for each node of that type, in subgraphs too") {
   Graph graph = open_graph(R"(
     opset 13; input x: float32[2]
