@@ -132,7 +132,10 @@ void mend_slice(const Carrier& data, std::vector<Patch>& patches) {
   // An end that merely exceeds the size which is tried will not do for an open one.
   const bool is_endless = position < std::ssize(ends) && (ends[position] >= kToTheEnd || !starts_at_first);
   if (took_all && data.keeps_size(slice.after) && (is_endless || !slice.is_open)) return;
-  if (took_all && starts_at_first && slice.node.opset >= 10 && slice.after.inputs[2].is_fixed && !ends.empty()) {
+  if (took_all && starts_at_first && slice.node.opset < 10) {
+    refuse_sizes(slice.node, "its attribute 'ends' holds the old batch size");
+  }
+  if (took_all && starts_at_first && slice.after.inputs[2].is_fixed && !ends.empty()) {
     ends[position] = kToTheEnd;
     const ir::Tensor& old = *slice.after.inputs[2].contents;
     patches.push_back({Patch::Kind::Replace, 2, 0, {}, ir::Tensor::from_integers(old.dtype(), old.shape(), ends)});

@@ -18,11 +18,13 @@ class OperandBuilder {
 
   ir::Value* patched(Patch patch) {
     if (patch.kind == Patch::Kind::Replace) return constant(patch.constant);
-    if (patch.kind == Patch::Kind::Repeat) {
-      patch.change.from = 1;
-      return add("Tile", {constant(patch.constant), scaled(List(patch.constant.rank(), 1), patch)});
-    }
     ir::Value* operand = node_.input(patch.input);
+    if (patch.kind == Patch::Kind::Repeat) {
+      // An operand that is one sample stays, as it may be a default that can be fed.
+      ir::Value* sample = patch.change.from == 1 ? operand : constant(patch.constant);
+      patch.change.from = 1;
+      return add("Tile", {sample, scaled(List(patch.constant.rank(), 1), patch)});
+    }
     const ir::Tensor* sizes = passes::Rewriter::constant(operand);
     return sizes != nullptr ? scaled(sizes->to_integers(), patch)
                             : scaled(operand, static_cast<int>(patch.constant.size()), patch);

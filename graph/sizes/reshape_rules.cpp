@@ -153,7 +153,7 @@ BatchTrace trace_through_reshape(const Comparison& reshape, bool is_patched) {
   const std::optional<Factor> factor = batch_factor(reshape);
   const int axis = reshape.batch_axis(reshape.before.outputs[0], reshape.after.outputs[0]);
   const ir::Shape* result = reshape.before.outputs[0].shape();
-  if (!factor || axis < 0 || factor->outer == 0 || !holds(*result, axis, *factor)) return trace_through(reshape, 0);
+  if (!factor || axis < 0 || result->contains(0) || !holds(*result, axis, *factor)) return trace_through(reshape, 0);
 
   BatchTrace trace = reshape.after.inputs[0].batch;
   trace.outer = factor->outer / product_before(*result, axis);

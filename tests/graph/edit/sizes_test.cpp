@@ -9,6 +9,7 @@
 #include "onnx/export.h"
 #include "support/graph_text.h"
 #include "support/run.h"
+#include "support/scratch.h"
 
 namespace minirt::test {
 namespace {
@@ -110,6 +111,21 @@ TEST_CASE("a constant with an entry for each sample is repeated") {
     y = Reshape(last, int64[2]{1,2}); output y)");
 }
 
+TEST_CASE("a default that is repeated can still be fed") {
+  Graph graph = open_graph("input x: float32[1,2]; input t: float32[1,1] = {5}; y = Concat(x, t, axis=1); output y");
+  ok(graph.set_shape("x", {2, 2}));
+  check_mentions(saved_nodes(graph), "=Tile(t,");
+  check_result(graph, "float32[2,2]{1,2,3,4}", "float32[2,3]{1,2,5,3,4,5}");
+}
+
+TEST_CASE("the batch of an empty tensor may move behind its empty axis") {
+  Graph graph = open_graph(R"(
+    input x: float32[1,0]
+    b = Shape(x, end=1); t = Concat(int64[1]{0}, b, axis=0); y = Reshape(x, t, allowzero=1); output y)");
+  ok(graph.set_shape("x", {3, 0}));
+  CHECK(describe(reopened(graph).outputs()) == "y:float32[0,3]");
+}
+
 TEST_CASE("a size is rewritten for its reader alone, and in the plainest way") {
   const auto edited = [](const std::string& nodes, const Dimension& batch) {
     Graph graph = open_graph(image("const t: int64[3] = {1,6,-1}; " + nodes));
@@ -136,6 +152,8 @@ TEST_CASE("a batch size that cannot be followed is refused, naming the node") {
   check_refused(image("y = Sub(x, float32[2,6,1,1]{1})"), pair, "'y' (Sub)");
   check_refused(image("c = Concat(x, x, axis=0); y = Slice(c, int64[1]{1}, int64[1]{2})"), pair, "'y' (Slice)");
   check_refused(image("n = NonZero(x); y = Reshape(n, int64[2]{1,-1})"), pair, "'y' (Reshape)");
+  check_refused("opset 9; input x: float32[2,3]; y = Slice(x, starts=[0,0], ends=[2,2]); output y", {4, 3},
+                "'ends' holds the old batch size");
   check_refused("input x: float32[2,1]; y = Add(x, float32[2,1]{1,2}); output y", {4, 1}, "same for every sample");
   check_refused("input x: float32[4,3]; y = Reshape(x, int64[3]{2,2,-1}); output y", {8, 3}, "'y' (Reshape)");
   check_refused("input x: float32[1,2]; input z: float32[1,2]; y = Concat(x, z, axis=1); output y", {2, 2},
