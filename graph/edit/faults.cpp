@@ -20,14 +20,18 @@ int fixed_rank(const ir::Node& node) {
 
 /// Where ONNX's inference passes on a shape too.
 ir::ValueType type_given_to_body(const ir::Node& node, std::size_t index) {
+  const int batched = node.is("Scan") && node.opset < 9 ? 1 : 0;  // Lengths come first, and inputs have a batch axis.
+  index += batched;
   if (node.input(index) == nullptr) return {};
   ir::ValueType type = node.input(index)->type;
   if (node.is("Loop") && index == 1) return type;
   const ir::Attribute* scanned = node.attributes.find("num_scan_inputs");
-  if (!node.is("Scan") || node.opset < 9 || scanned == nullptr || scanned->ints.empty()) return {};
-  if (std::cmp_greater(node.inputs().size() - index, scanned->ints[0])) return type;  // A state.
-  if (!type.shape || type.shape->rank() == 0 || node.attributes.has("scan_input_axes")) return {};
-  type.shape = type.shape->slice(1);
+  if (!node.is("Scan") || scanned == nullptr || scanned->ints.empty()) return {};
+  const bool is_state = std::cmp_greater(node.inputs().size() - index, scanned->ints[0]);
+  const int outer_axes = batched + (is_state ? 0 : 1);
+  if (outer_axes == 0) return type;
+  if (!type.shape || type.shape->rank() < outer_axes || node.attributes.has("scan_input_axes")) return {};
+  type.shape = type.shape->slice(outer_axes);
   return type;
 }
 

@@ -46,19 +46,22 @@ constexpr Choices kChoices[] = {
     {"ScatterElements, ScatterND", "reduction", 18, "none, add, mul, max, min"},
     {"ScatterElements, ScatterND", "reduction", 29, "none, add, mul, max, min, mean"},
     {"StringNormalizer", "case_change_action", 10, "LOWER, UPPER, NONE"},
+    {"TfIdfVectorizer", "mode", 9, "TF, IDF, TFIDF"},
 };
 
-/// The integer attributes that are 0 or 1.
+/// The integer attributes that are 0 or 1, or lists of such.
 constexpr std::string_view kSwitches =
     "align_corners, allowzero, antialias, ceil_mode, center_point_box, count_include_pad, detect_negative, "
     "detect_positive, exclude_outside, exclusive, fmod, input_forget, interleaved, inverse, is_causal, keepdims, "
     "largest, layout, new_axis, noop_with_empty_axes, onesided, periodic, reverse, saturate, select_last_index, "
-    "sorted, storage_order, training_mode, transA, transB, upper";
+    "sorted, storage_order, training_mode, transA, transB, upper, directions, scan_input_directions, "
+    "scan_output_directions";
 
 void check_attribute_value(const ir::Node& node, const ir::Attribute& attribute) {
-  if (attribute.kind == ir::AttributeKind::Int && is_listed(attribute.name, kSwitches) && attribute.ints[0] != 0 &&
-      attribute.ints[0] != 1) {
-    refuse("attribute '", attribute.name, "' must be 0 or 1, not ", attribute.ints[0]);
+  const bool is_switch = is_listed(attribute.name, kSwitches);
+  for (const std::int64_t number : attribute.ints) {
+    if (is_switch && number != 0 && number != 1)
+      refuse("attribute '", attribute.name, "' must be 0 or 1, not ", number);
   }
   if (attribute.kind == ir::AttributeKind::Ints && attribute.ints.empty() &&
       !is_listed(attribute.name, "axes, value_ints")) {
@@ -204,7 +207,24 @@ void check_precision(const ir::Attributes& attributes) {
   }
 }
 
+/// Our own operator gives up at a pool of strings, before it has checked the rest.
 void check_ngrams(const ir::Attributes& attributes) {
+  const std::int64_t pool =
+      std::max(std::ssize(attributes.get_strings("pool_strings")), std::ssize(attributes.get_ints("pool_int64s")));
+  if (pool == 0) refuse("it needs 'pool_strings' or 'pool_int64s'");
+  std::int64_t previous = 0;
+  for (const std::int64_t start : attributes.get_ints("ngram_counts")) {
+    if (start < previous || start > pool) refuse("attribute 'ngram_counts' must ascend within the pool");
+    previous = start;
+  }
+  for (const std::int64_t index : attributes.get_ints("ngram_indexes")) {
+    if (index < 0) refuse("attribute 'ngram_indexes' cannot be negative");
+  }
+  if (attributes.get_int("max_skip_count") < 0) refuse("attribute 'max_skip_count' cannot be negative");
+  const std::int64_t shortest = attributes.get_int("min_gram_length");
+  if (shortest < 1 || shortest > attributes.get_int("max_gram_length")) {
+    refuse("attribute 'min_gram_length' must be from 1 to 'max_gram_length'");
+  }
   const std::int64_t longest = std::ssize(attributes.get_ints("ngram_counts"));
   if (attributes.get_int("max_gram_length") > longest) {
     refuse("attribute 'max_gram_length' cannot exceed the length of 'ngram_counts', ", longest);
@@ -261,9 +281,14 @@ void check_loop(const ir::Node& node) {
 
 void check_scan(const ir::Node& node) {
   const ir::Graph* body = node.subgraph("body");
-  const std::int64_t states = std::ssize(node.inputs()) - node.attributes.get_int("num_scan_inputs");
+  const int batched = node.opset < 9 ? 1 : 0;  // The lengths come first, and each input has a batch axis.
+  const std::int64_t states = std::ssize(node.inputs()) - batched - node.attributes.get_int("num_scan_inputs");
   for (std::int64_t i = 0; body != nullptr && i < std::min(states, std::ssize(body->outputs())); ++i) {
-    if (node.input(i) != nullptr && !may_be_same(type_of(*node.input(i)), type_of(*body->outputs()[i]))) {
+    if (node.input(batched + i) == nullptr) continue;
+    ir::ValueType state = type_of(*node.input(batched + i));
+    if (state.shape && state.shape->rank() < batched) refuse("state ", i, " has no batch axis");
+    if (state.shape) state.shape = state.shape->slice(batched);
+    if (!may_be_same(state, type_of(*body->outputs()[i]))) {
       refuse("its body changes the type or the shape of state ", i);
     }
   }
@@ -286,7 +311,7 @@ void check_planar(const ir::Node& node) {
 }
 
 void check_subgraphs(const ir::Node& node) {
-  if (node.is("Scan") && node.opset >= 9) check_scan(node);
+  if (node.is("Scan")) check_scan(node);
   if (node.is("If")) check_branches(node);
   if (node.is("Loop")) check_loop(node);
 }
@@ -347,6 +372,7 @@ void check_operator_rules(const ir::Node& node) {
   if (is_among("Max, Mean, Min, Sum") && node.opset < 8) check_equal_shapes(node);
   if (is_among("LayerNormalization, RMSNormalization")) length_of_axis(node, -1);
   if (is_among("GRU, LSTM, RNN") && !node.attributes.has("hidden_size")) refuse("attribute 'hidden_size' is required");
+  if (node.is("RegexFullMatch") && !node.attributes.has("pattern")) refuse("attribute 'pattern' is required");
   if (node.is("Attention") && node.attributes.get_float("scale", 1) <= 0) refuse("attribute 'scale' must be positive");
 }
 

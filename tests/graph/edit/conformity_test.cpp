@@ -109,17 +109,58 @@ TEST_CASE("what minirt would run, but ONNX's checker or ONNX Runtime rejects, is
   check_objection(13, kImage, {"LRN", {}, {{"size", 2}}}, "must be odd");
   check_objection(13, kImage, {"Transpose", {}, {{"perm", Shape{}}}}, "cannot be empty");
   check_objection(13, kImage, {"TopK", {0}}, "must be positive");
-  check_objection(13, "int64[4]",
-                  {"TfIdfVectorizer",
-                   {},
-                   {{"mode", "TF"},
-                    {"min_gram_length", 1},
-                    {"max_gram_length", 2},
-                    {"max_skip_count", 0},
-                    {"ngram_counts", Shape{0}},
-                    {"ngram_indexes", Shape{0}},
-                    {"pool_int64s", Shape{7}}}},
-                  "'max_gram_length' cannot exceed");
+}
+
+TEST_CASE("operators on strings are checked too, though minirt does not run them") {
+  Graph graph = passing_on(20, "int64[4]");
+  ok(graph.insert("y", {"Cast", {}, {{"to", 8}}}));
+  ok(graph.insert("y", {"RegexFullMatch"}));
+  check_error(graph.finish_edits(), "'pattern' is required");
+  ok(graph.set_attribute("y", {"pattern", "1.*"}));
+  ok(graph.finish_edits());
+
+  Graph counter = passing_on(13, "int64[4]");
+  ok(counter.insert("y", {"Cast", {}, {{"to", 8}}}));
+  ok(counter.insert("y", {"TfIdfVectorizer",
+                          {},
+                          {{"mode", "TF"},
+                           {"min_gram_length", 1},
+                           {"max_gram_length", 1},
+                           {"max_skip_count", 0},
+                           {"ngram_counts", Shape{0}},
+                           {"ngram_indexes", Shape{0}}}}));
+  check_error(counter.finish_edits(), "it needs 'pool_strings' or 'pool_int64s'");
+  ok(counter.set_attribute("y", {"pool_strings", "7"}));
+  ok(counter.finish_edits());
+  const auto check_refused = [&](const Attribute& attribute, std::string_view words) {
+    Graph changed = *counter.clone();
+    ok(changed.set_attribute("y", attribute));
+    check_error(changed.finish_edits(), words);
+  };
+  check_refused({"mode", "DF"}, "TF, IDF, TFIDF");
+  check_refused({"min_gram_length", 0}, "must be from 1");
+  check_refused({"max_gram_length", 2}, "'max_gram_length' cannot exceed");
+  check_refused({"max_skip_count", -1}, "'max_skip_count' cannot be negative");
+  check_refused({"ngram_counts", 2}, "within the pool");
+  check_refused({"ngram_indexes", -1}, "'ngram_indexes' cannot be negative");
+}
+
+TEST_CASE("a Scan must keep its states, also at opset 8, where they have a batch axis") {
+  const std::string text = R"(
+    opset 8; input s: float32[1,2]; input x: float32[1,3,2]
+    y = Scan(_, s, x, num_scan_inputs=1, body={ input a: float32[2]; input e: float32[2]; n = Add(a, e); output n })
+    output y: float32[1,2])";
+  const auto after_inserting = [&](const std::string& tensor, const Operation& operation) {
+    Graph graph = open_graph(text);
+    ok(graph.insert(tensor, operation));
+    return graph.finish_edits();
+  };
+  ok(after_inserting("n", {"Neg"}));
+  check_error(after_inserting("n", {"Cast", {}, {{"to", 11}}}), "the type or the shape of state 0");
+  check_error(after_inserting("n", {"Unsqueeze", {}, {{"axes", 0}}}), "the type or the shape of state 0");
+  Graph graph = open_graph(text);
+  ok(graph.set_attribute("y", {"directions", 2}));
+  check_error(graph.finish_edits(), "'directions' must be 0 or 1");
 }
 
 TEST_CASE("behind an unknown operator, an edit must fit what the file declares") {
