@@ -6,6 +6,7 @@
 #include "edit/conformity.h"
 #include "edit/disputed_sizes.h"
 #include "edit/faults.h"
+#include "edit/opsets.h"
 #include "edit/references.h"
 #include "edit/refusal.h"
 #include "edit/types.h"
@@ -101,6 +102,7 @@ ir::Model Editor::for_file() {
     refuse("ONNX wants the type and the rank of '", undeclared.front(),
            "', which cannot be inferred; declare its shape, ", "as in ", undeclared.front(), "=?,?:float32");
   }
+  require_one_opset(copy);
   open_disputed_sizes(*copy.graph);
   return copy;
 }

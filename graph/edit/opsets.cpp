@@ -189,4 +189,18 @@ void move_to_opset(ir::Model& model, const ir::OpsetImport& opset) {
   for (ir::Function& function : model.functions) update(function.opsets);
 }
 
+void require_one_opset(ir::Model& model) {
+  const int version = model.opset();
+  if (version == 0) return;
+  for (ir::Graph* graph : all_graphs(*model.graph)) {
+    for (ir::Node& node : graph->nodes()) {
+      if (!node.domain.empty()) continue;
+      if (const std::string why = obstacle_at(node, version); !why.empty()) {
+        refuse(node.describe(), " is from a function at opset ", node.opset, ", and cannot be written at opset ",
+               version, ": ", why);
+      }
+    }
+  }
+}
+
 }  // namespace minirt::edit

@@ -14,4 +14,8 @@ std::vector<ir::OpsetImport> common_opsets(ir::Model& host, ir::Model& guest);
 /// Puts the model, with its functions, at one of the common_opsets().
 void move_to_opset(ir::Model& model, const ir::OpsetImport& opset);
 
+/// A node that was inlined has its function's opset, but a file has one for the whole graph. Fails if a standard node
+/// cannot stand at the model's.
+void require_one_opset(ir::Model& model);
+
 }  // namespace minirt::edit

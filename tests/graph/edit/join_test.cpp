@@ -93,6 +93,20 @@ TEST_CASE("functions of one name stay apart, and move to the new opset") {
   check_error(append(early, stage(14, "y = HardSwish(x)")), "(Softmax) cannot move to opset 14");
 }
 
+TEST_CASE("an inlined function is written only if its nodes mean the same at the model's opset") {
+  const auto inlined = [](const std::string& nodes) {
+    ir::Model model = calling_model(11, nodes);
+    for (ir::OpsetImport& opset : model.opsets) {
+      if (opset.domain.empty()) opset.version = 13;
+    }
+    Graph graph = open_model(model);
+    ok(graph.optimize({.inline_functions = true}));
+    return graph.save_to_memory();
+  };
+  ok(inlined("y = Softmax(x, axis=2)"));
+  check_error(inlined("y = Softmax(x, axis=1)"), "cannot be written at opset 13");
+}
+
 TEST_CASE("types are followed through functions, whose nodes must suit them") {
   Graph graph = open_model(calling_model(13, "y = Tanh(x)"));
   ok(graph.set_shape("x", {5}, DType::Float64));
