@@ -9,6 +9,7 @@
 
 #include "edit/refusal.h"
 #include "ir/model.h"
+#include "passes/queries.h"
 
 namespace minirt::edit {
 namespace {
@@ -53,14 +54,13 @@ std::vector<Parameter> read_parameters(std::string_view words, const std::vector
 /// Schemas give ranks only in words, but name their inputs alike.
 int rank_by_name(std::string_view op_type, std::string_view input) {
   constexpr std::string_view kScalars =
-      " axis delta dft_length frame_length frame_step limit ratio start training_mode BlackmanWindow.size "
-      "HammingWindow.size HannWindow.size ";
+      "axis delta dft_length frame_length frame_step limit ratio start training_mode BlackmanWindow.size "
+      "HammingWindow.size HannWindow.size";
   constexpr std::string_view kLists =
-      " axes batch_indices block_shape ends image_shape pads repeats scales sequence_lens shape sizes starts steps "
-      "write_indices Compress.condition ConstantOfShape.input ImageDecoder.encoded_stream Split.split TopK.K ";
+      "axes batch_indices block_shape ends image_shape pads repeats scales sequence_lens shape sizes starts steps "
+      "write_indices Compress.condition ConstantOfShape.input ImageDecoder.encoded_stream Split.split TopK.K";
   const auto is_in = [&](std::string_view names) {
-    return names.find(ir::text(" ", input, " ")) != std::string_view::npos ||
-           names.find(ir::text(" ", op_type, ".", input, " ")) != std::string_view::npos;
+    return passes::lists(names, input) || passes::lists(names, ir::text(op_type, ".", input));
   };
   if (is_in(kScalars)) return 0;
   return is_in(kLists) ? 1 : -1;

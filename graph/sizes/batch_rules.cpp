@@ -5,24 +5,24 @@
 #include <limits>
 #include <string_view>
 
+#include "passes/queries.h"
 #include "sizes/comparison.h"
 
 namespace minirt::sizes {
 namespace {
 
-/// Lists of names, each between spaces.
 constexpr std::string_view kBroadcasting =
-    " Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Expand Greater GreaterOrEqual Less LessOrEqual Max "
-    "Mean Min Mod Mul Or PRelu Pow Sub Sum Where Xor ";
-constexpr std::string_view kRecurrent = " GRU LSTM RNN ";
-constexpr std::string_view kByElement = " GatherElements Scatter ScatterElements ";
+    "Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Expand Greater GreaterOrEqual Less LessOrEqual Max "
+    "Mean Min Mod Mul Or PRelu Pow Sub Sum Where Xor";
+constexpr std::string_view kRecurrent = "GRU LSTM RNN";
+constexpr std::string_view kByElement = "GatherElements Scatter ScatterElements";
 constexpr std::string_view kBatchFirst =
-    " Attention AveragePool CausalConvWithState Col2Im Conv ConvInteger ConvTranspose DFT DeformConv GridSample "
+    "Attention AveragePool CausalConvWithState Col2Im Conv ConvInteger ConvTranspose DFT DeformConv GridSample "
     "GroupNormalization InstanceNormalization LRN LinearAttention LpPool MaxPool MaxUnpool QLinearConv "
-    "RotaryEmbedding STFT ";
+    "RotaryEmbedding STFT";
 
 bool is_among(const ir::Node& node, std::string_view names) {
-  return node.domain.empty() && names.find(ir::text(" ", node.op_type, " ")) != std::string_view::npos;
+  return node.domain.empty() && passes::lists(names, node.op_type);
 }
 
 std::int64_t counted_from_front(std::int64_t axis, int rank) { return axis < 0 ? axis + rank : axis; }
@@ -88,16 +88,15 @@ bool works_across(const Carrier& data) {
   const ir::Node& node = data.any.node;
   if (is_among(node, kBatchFirst)) return data.axis != 0;
   if (is_among(node, kRecurrent)) return data.axis != recurrent_batch_axis(node, data.input);
-  if (is_among(node, " Softmax LogSoftmax Hardmax ") && node.opset < 13) return data.axis >= data.attribute("axis", 1);
-  if (is_among(node, " LayerNormalization RMSNormalization ")) return data.axis >= data.attribute("axis", -1);
-  if (is_among(node, " Softmax LogSoftmax Hardmax LpNormalization TopK LogCumSumExp ")) {
+  if (is_among(node, "Softmax LogSoftmax Hardmax") && node.opset < 13) return data.axis >= data.attribute("axis", 1);
+  if (is_among(node, "LayerNormalization RMSNormalization")) return data.axis >= data.attribute("axis", -1);
+  if (is_among(node, "Softmax LogSoftmax Hardmax LpNormalization TopK LogCumSumExp")) {
     return data.axis == data.attribute("axis", -1);
   }
-  if (is_among(node, kByElement) || is_among(node, " Concat Split ") || (node.is("Gather") && data.input == 0)) {
+  if (is_among(node, kByElement) || is_among(node, "Concat Split") || (node.is("Gather") && data.input == 0)) {
     return data.axis == data.attribute("axis", 0);
   }
-  if (is_among(node, " CumSum CumProd "))
-    return position_among(data.any.after.integers(1), data.axis, data.rank()) >= 0;
+  if (is_among(node, "CumSum CumProd")) return position_among(data.any.after.integers(1), data.axis, data.rank()) >= 0;
   if (node.is("ReverseSequence")) return data.input == 0 && data.axis == data.attribute("time_axis", 0);
   if (node.is("Trilu")) return data.axis >= data.rank() - 2;
   if (node.is("Slice")) return slices_backwards(data);
@@ -111,7 +110,7 @@ std::size_t picking_input(const Carrier& data) {
   if (node.is("Gather") || is_among(node, kByElement)) return data.axis == data.attribute("axis", 0) ? 1 : 0;
   if (node.is("RoiAlign")) return data.axis == 0 ? 2 : 0;
   const ir::Shape* indices = data.any.before.inputs[1].shape();
-  if (!is_among(node, " GatherND ScatterND ") || indices == nullptr || indices->empty()) return 0;
+  if (!is_among(node, "GatherND ScatterND") || indices == nullptr || indices->empty()) return 0;
   const std::int64_t first = node.attributes.get_int("batch_dims", 0);
   return data.axis >= first && data.axis < first + indices->back() ? 1 : 0;
 }
@@ -165,7 +164,7 @@ int paired_axis(const Carrier& data, std::size_t input) {
   const ir::Node& node = data.any.node;
   const int aligned = data.axis - data.rank() + data.any.before.inputs[input].shape()->rank();
   if (is_among(node, kRecurrent)) return input >= 4 && input <= 6 ? recurrent_batch_axis(node, input) : -1;
-  if (is_among(node, kByElement) || is_among(node, " Concat GridSample ")) return aligned;
+  if (is_among(node, kByElement) || is_among(node, "Concat GridSample")) return aligned;
   const bool broadcasts = is_among(node, kBroadcasting) || (node.is("MatMul") && data.axis < data.rank() - 2);
   const bool is_target_shape = node.is("Expand") && input == 1;
   return broadcasts && data.old_size() > 1 && !is_target_shape ? aligned : -1;
@@ -241,7 +240,7 @@ void check_squeeze(const Comparison& squeeze) {
 std::size_t sizes_input(const ir::Node& node) {
   if (node.is("Resize")) return 3;
   if (node.is("MaxUnpool")) return 2;
-  return is_among(node, " Reshape Expand AffineGrid CenterCropPad ") ? 1 : 0;
+  return is_among(node, "Reshape Expand AffineGrid CenterCropPad") ? 1 : 0;
 }
 
 std::vector<Patch> batch_patches(const Comparison& any) {
@@ -265,7 +264,7 @@ BatchTrace trace_through(const Comparison& any, std::size_t output) {
   const int axis = any.batch_axis(any.before.outputs[output], any.after.outputs[output]);
   const std::int64_t size = axis >= 0 ? (*any.before.outputs[output].shape())[axis] : 0;
   if (size == any.batch->from) trace.outer = 1;
-  if (is_among(any.node, " Shape Size ")) return trace;
+  if (is_among(any.node, "Shape Size")) return trace;
 
   bool keeps_apart = axis >= 0;
   for (const Carrier& data : carriers_of(any)) {
