@@ -1,4 +1,4 @@
-// The table of passes. A new pass costs one function under rules/, one row in catalog.cpp, and its tests.
+// The table of passes. A new pass costs one function under rules/, one row in rules/catalog.cpp, and its tests.
 #pragma once
 
 #include <cstdint>

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "passes/queries.h"
-#include "passes/rules/slice_spec.h"
+#include "passes/slice_spec.h"
 
 namespace minirt::passes {
 namespace {

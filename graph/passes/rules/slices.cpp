@@ -4,7 +4,7 @@
 
 #include "passes/queries.h"
 #include "passes/rules/rules.h"
-#include "passes/rules/slice_spec.h"
+#include "passes/slice_spec.h"
 
 namespace minirt::passes {
 namespace {

@@ -1,4 +1,4 @@
-#include "passes/rules/slice_spec.h"
+#include "passes/slice_spec.h"
 
 #include <algorithm>
 #include <array>
