@@ -39,7 +39,8 @@ TEST_CASE("a write steps over a temporary file of another process with the same 
   const OutputFile earlier(folder / "earlier");
   const std::string name = folder.listing();
   const std::size_t count = name.rfind('-') + 1;
-  const std::string next = folder.write(text(name.substr(0, count), std::stoi(name.substr(count)) + 1, ".tmp"), "");
+  // Writing it takes one number.
+  const std::string next = folder.write(text(name.substr(0, count), std::stoi(name.substr(count)) + 2, ".tmp"), "");
   write_file_atomically(folder / "file", "new");
   CHECK(read_file(folder / "file") == "new");
   CHECK(read_file(next) == "");
