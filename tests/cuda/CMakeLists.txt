@@ -28,7 +28,10 @@ set(spied DeviceGetAttribute Malloc Free HostAlloc MemcpyAsync StreamCreateWithF
 list(TRANSFORM spied PREPEND LINKER:--wrap=cuda)
 add_library(minirt_cuda_spy INTERFACE)
 target_sources(minirt_cuda_spy INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/spy/spy.cpp)
-target_link_options(minirt_cuda_spy INTERFACE ${spied})
+# minirt::kernels::cuda::copy_bytes(const void*, void*, size_t, Stream)
+set(copy_bytes _ZN6minirt7kernels4cuda10copy_bytesEPKvPvmNS1_6StreamE)
+target_compile_definitions(minirt_cuda_spy INTERFACE MINIRT_COPY_BYTES="${copy_bytes}")
+target_link_options(minirt_cuda_spy INTERFACE ${spied} LINKER:--wrap=${copy_bytes})
 minirt_add_tests(cuda/sessions minirt_cuda_spy minirt_test_support minirt_emulated)
 
 set(example ${PROJECT_SOURCE_DIR}/apps/examples/pipeline/pipeline.cpp)

@@ -156,8 +156,11 @@ TEST_CASE_FIXTURE(SpiedGpu, "an integrated GPU reads and writes mapped memory, w
   pretence.integrated = true;
   Session session = open_session(load(kNetwork, on_gpu()));
   check_run(session, kNetwork, image(5));
+  const std::size_t captured = counters.launches;
   check_run(session, kNetwork, image(5, "random(0, 2)"));
   CHECK(counters.bytes_uploaded + counters.bytes_downloaded == 0);
+  // Counts of launches must mean the same on a Jetson as elsewhere.
+  CHECK(counters.launches == captured);
 }
 
 TEST_CASE_FIXTURE(SpiedGpu, "tensors larger than the staging area arrive whole") {

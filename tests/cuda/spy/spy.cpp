@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "cuda/elementwise.h"
+
 // NOLINTBEGIN(readability-identifier-naming): these are the linker's names. ../CMakeLists.txt lists them too.
 
 extern "C" {
@@ -25,6 +27,11 @@ decltype(cudaEventSynchronize) __real_cudaEventSynchronize, __wrap_cudaEventSync
 }
 
 namespace minirt::spy {
+
+// ../CMakeLists.txt has the linker wrap copy_bytes() too, whose symbol is MINIRT_COPY_BYTES.
+decltype(kernels::cuda::copy_bytes) real_copy_bytes asm("__real_" MINIRT_COPY_BYTES);
+decltype(kernels::cuda::copy_bytes) wrapped_copy_bytes asm("__wrap_" MINIRT_COPY_BYTES);
+
 namespace {
 
 constexpr std::size_t kMoreThanAnyGpuHas = std::size_t{1} << 46;
@@ -38,6 +45,7 @@ using Blocks = std::map<void*, std::size_t>;
 Blocks& live = *new Blocks;
 Blocks& freed = *new Blocks;
 std::recursive_mutex books;
+thread_local bool is_copying_bytes = false;
 
 void count(std::size_t& counter, std::size_t amount = 1) {
   const std::lock_guard lock(books);
@@ -53,6 +61,13 @@ cudaError_t hold_back(void* memory, std::size_t bytes) {
 }
 
 }  // namespace
+
+cudaError_t wrapped_copy_bytes(const void* from, void* to, std::size_t bytes, kernels::cuda::Stream stream) {
+  is_copying_bytes = true;
+  const cudaError_t status = real_copy_bytes(from, to, bytes, stream);
+  is_copying_bytes = false;
+  return status;
+}
 
 std::size_t device_bytes_in_use() {
   std::size_t total = 0;
@@ -120,7 +135,7 @@ cudaError_t __wrap_cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCapture
 }
 
 cudaError_t __wrap_cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
-  spy::count(spy::counters.launches);
+  if (!spy::is_copying_bytes) spy::count(spy::counters.launches);
   const auto launch = [&] { return __real_cudaLaunchKernelExC(config, kernel, arguments); };
   return spy::around_kernels ? spy::around_kernels(launch, config->stream) : launch();
 }

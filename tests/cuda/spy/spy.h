@@ -12,7 +12,7 @@
 namespace minirt::spy {
 
 struct Counters {
-  /// Kernels that the host launched or captured.
+  /// Kernels that the host launched or captured, but for those that take the place of copies on an integrated GPU.
   std::size_t launches = 0;
   std::size_t captures = 0;
   std::size_t graph_launches = 0;
