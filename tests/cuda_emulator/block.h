@@ -7,6 +7,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -65,6 +66,11 @@ struct Position {
 };
 
 extern Position position;
+
+inline bool is_in_shared_memory(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(position.shared_memory) <
+         static_cast<std::uintptr_t>(position.shared_bytes);
+}
 
 /// The block still runs to its end, but the launch stops there.
 void report_fault(cudaError_t code, const char* cause);

@@ -130,6 +130,19 @@ TEST_CASE("so is reading host memory, or reading before earlier kernels have fin
   CHECK(run(read_early, false).status == cudaSuccess);
 }
 
+__global__ void count_threads(Arguments arguments) {
+  static int host = 0;
+  await_earlier_kernels();
+  if (threadIdx.x == 0) *shared_memory<int>() = 0;
+  __syncthreads();
+  arguments.y[threadIdx.x] = static_cast<float>(atomicAdd(arguments.faulty ? &host : shared_memory<int>(), 1));
+}
+
+TEST_CASE("an atomic addition reaches shared memory, and not the host's") {
+  CHECK(std::ranges::max(run(count_threads, false).y) == kBlockThreads - 1);
+  CHECK(run(count_threads, true).status == cudaErrorIllegalAddress);
+}
+
 __global__ void take_a_number(Arguments arguments) {
   await_earlier_kernels();
   arguments.y[threadIdx.x] = shared_memory<float>()[0] = std::fmax(shared_memory<float>()[0], -1.0F) + 1;

@@ -48,8 +48,12 @@ inline unsigned atomicInc(unsigned* address, unsigned largest) {
   return old;
 }
 
-/// Only on shared memory.
-inline int atomicAdd(int* address, int value) { return (*address += value) - value; }
+/// On shared memory too.
+inline int atomicAdd(int* address, int value) {
+  using namespace minirt::emulator;
+  if (!is_in_shared_memory(address) && !may_access_global(address, sizeof *address)) return 0;
+  return (*address += value) - value;
+}
 
 template <typename T>
 T atomicMax(T* address, T value) {
