@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "cuda/device/threads.cuh"
+#include "cuda/device/words.cuh"
 #include "cuda/integer/bytes.cuh"
 #include "cuda/quantization.h"
 
@@ -56,13 +57,6 @@ __device__ std::int64_t read_quantized(const void* x, DType dtype, int offset) {
   // clang-format on
 }
 
-__device__ float in_precision(DType precision, float value) {
-  if (precision == DType::Float16) return to_float(to_half(value));
-  if (precision != DType::BFloat16 || value != value) return value;
-  const std::uint32_t bits = bits_of_float(value);
-  return float_of_bits((bits + 0x7fffU + (bits >> 16 & 1U)) & 0xffff0000U);
-}
-
 __global__ void __launch_bounds__(kBlockThreads) quantize_kernel(const __grid_constant__ ElementConversion arguments) {
   await_earlier_kernels();
   if (thread_number() >= arguments.walk.count()) return;
@@ -71,7 +65,7 @@ __global__ void __launch_bounds__(kBlockThreads) quantize_kernel(const __grid_co
   const bool is_byte = arguments.quantized == DType::Int8 || arguments.quantized == DType::UInt8;
   const float count = is_byte ? 256 : 65536;
   const float least = arguments.quantized == DType::Int8 || arguments.quantized == DType::Int16 ? -count / 2 : 0;
-  const auto narrow = [&](float value) { return in_precision(arguments.precision, value); };
+  const auto narrow = [&](float value) { return rounded_to(arguments.precision, value); };
   const float x = gather<1>(Source{data.x, arguments.real}, Offsets<1>{at[1]}).at[0][0];
   const float rounded = rintf(narrow(narrow(x) / narrow(read_global(data.scale + at[2]))));
   const float shifted = rounded + static_cast<float>(arguments.zero_point(at[2]));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cuda/conv.h"
+#include "cuda/direct_conv.h"
 
 namespace minirt::kernels::cuda {
 namespace {
@@ -89,9 +90,7 @@ ByteProduct plan_byte_product(const IntegerProductParams& params, bool is_conv) 
   };
   product.is_depthwise ? plan_byte_depthwise(product, conv) : plan_byte_gemm(product, params);
   product.weights.size = round_up(product.weights.sums_offset + 4 * conv.output_channels, kPackedAlignment);
-  product.gemm.output = {.epilogue = conv.epilogue,
-                         .residual_stride = static_cast<int>(conv.residual_pixel_stride),
-                         .y_stride = static_cast<int>(conv.window.output_pixel_stride)};
+  product.gemm.output = output_params(conv);
   return product;
 }
 

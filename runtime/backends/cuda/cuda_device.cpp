@@ -102,8 +102,7 @@ std::unique_ptr<Accelerator> open_cuda_device(int index) {
       .integrated = attribute(cudaDevAttrIntegrated, index) != 0,
   };
   if (const cudaError_t status = kernels::cuda::probe_kernels(info.overlaps_kernels); status != cudaSuccess) {
-    check_cuda(status, ir::text("loading the kernels for sm_", attribute(cudaDevAttrComputeCapabilityMajor, index),
-                                attribute(cudaDevAttrComputeCapabilityMinor, index),
+    check_cuda(status, ir::text("loading the kernels for sm_", info.architecture,
                                 ", which CMAKE_CUDA_ARCHITECTURES must cover,"));
   }
   return std::make_unique<CudaDevice>(info);
