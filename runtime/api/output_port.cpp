@@ -33,7 +33,9 @@ std::byte* OutputPort::take(const Delivery& delivery, const Argument* state, con
     fail(ErrorCode::InvalidArgument, "output '", name, "' is ", ir::describe(type), ", but the tensor bound to it is ",
          bound.dtype(), bound.shape());
   }
-  if (state != nullptr && can_extend(delivery, *state, turns_[0].memory, environment)) {
+  // A state that is shorter than the last result is an earlier one, and the caller may hold what has followed it.
+  if (state != nullptr && can_extend(delivery, *state, turns_[0].memory, environment) &&
+      std::ranges::equal(*state->type.shape, turns_[0].shown.shape())) {
     // What a state has outgrown is of no more use.
     if (delivery.grows) turns_[1] = {};
     return turns_[0].memory.data();

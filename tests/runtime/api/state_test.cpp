@@ -83,6 +83,19 @@ TEST_CASE("a cache grows, and each copy of it that the caller keeps stays as it 
   check_holds(session.outputs()[1], "float32[2,4,1]{1,2,5,0,3,4,6,9}");
 }
 
+TEST_CASE("going back to an earlier cache leaves the later ones as they were") {
+  Session session = *Session::create(
+      load("input x: float32[1]; input past: float32[n]; all = Concat(past, x, axis=0); output all: float32[m]"));
+  REQUIRE(session.carry("all", "past").ok());
+  const auto step = [&](std::string_view x) { return session.run({literal(x)})->at(0); };
+  for (int count = 0; count < 3; ++count) step("float32[1]{1}");
+  REQUIRE(session.set_input("past", step("float32[1]{2}")).ok());
+  const Tensor kept = step("float32[1]{3}");
+  session.reset_state();
+  check_holds(step("float32[1]{4}"), "float32[5]{1,1,1,2,4}");
+  check_holds(kept, "float32[5]{1,1,1,2,3}");
+}
+
 TEST_CASE("a cache that has room stays where it is") {
   Session session = cache_session();
   REQUIRE(append(session, "float32[2,40,1]{1}").ok());
