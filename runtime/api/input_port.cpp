@@ -40,6 +40,11 @@ void InputPort::give(Feed feed) {
   state_.reset();
 }
 
+void InputPort::set_state(const Feed& feed) {
+  state_ = feed;
+  stand_in = {};
+}
+
 void InputPort::describe(Argument& argument) {
   const Feed& feed = present();
   if (!info_->is_sequence && !info_->is_optional) {

@@ -25,16 +25,20 @@ class InputPort {
   const Feed& given() const { return given_; }
 
   bool is_carried() const { return carried_from >= 0; }
-  void set_state(const Feed& feed) { state_ = feed; }
+  void set_state(const Feed& feed);
   void reset_state() { state_.reset(); }
 
+  /// The state, or else what has been given.
+  const Feed& held() const { return state_ ? *state_ : given_; }
   /// What the next run reads.
-  const Feed& present() const { return state_ ? *state_ : given_; }
+  const Feed& present() const { return held() ? held() : stand_in; }
   /// It lasts until the port next changes.
   void describe(Argument& argument);
 
   /// The output that is carried into it, or -1.
   int carried_from = -1;
+  /// What a carried input that holds nothing starts from. Its sizes follow the other inputs until a run succeeds.
+  Feed stand_in;
 
  private:
   const TensorInfo* info_;

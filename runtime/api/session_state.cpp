@@ -156,10 +156,11 @@ InputPort& SessionState::carried_input(std::size_t index) {
 }
 
 void SessionState::start_state(InputPort& input) {
-  if (input.present()) return;
+  if (input.held()) return;
   const TensorInfo& info = input.info();
-  input.set_state(info.has_default ? Feed{loaded_.default_of(info.name)}
-                                   : blank_state(info, loaded_.outputs()[input.carried_from], inputs_));
+  input.stand_in = {};  // There may be no room for two.
+  input.stand_in = info.has_default ? Feed{loaded_.default_of(info.name)}
+                                    : blank_state(info, loaded_.outputs()[input.carried_from], inputs_);
 }
 
 const Feed& SessionState::state(std::size_t input) {

@@ -115,6 +115,17 @@ TEST_CASE("a run that fails leaves the state as it was") {
   check_holds(session.outputs()[1], "float32[2,7,1]{1,1,1,1,1,1,0,2,2,2,2,2,2,0}");
 }
 
+TEST_CASE("a state of zeros takes its batch from the first run that succeeds") {
+  Session session = *Session::create(load(R"(
+    input x: float32[batch]; input row: int64[]; input h: float32[batch]
+    y = Add(x, h); z = Gather(y, row); output y: float32[batch], z)"));
+  REQUIRE(session.carry("y", "h").ok());
+  CHECK(message_of(append(session, "float32[3]{1}", "int64[]{9}")).find("index 9") != std::string::npos);
+  check_holds(*session.state("h"), "float32[3]{0}");
+  for (int step = 0; step < 2; ++step) REQUIRE(append(session, "float32[1]{5}").ok());
+  check_holds(session.outputs()[0], "float32[1]{10}");
+}
+
 TEST_CASE("what cannot be carried is refused") {
   Session session = *Session::create(load(kCache));
   CHECK(message_of(session.carry("total", "past")) ==
