@@ -79,8 +79,8 @@ Feed blank_state(const TensorInfo& input, const TensorInfo& output, std::span<co
     if (shape[axis] != kUnknown) continue;
     const std::string& name = input.dimension_names[axis];
     const std::optional<int64_t> length = name.empty() ? std::nullopt : length_named(name, all);
-    const bool grows =
-        !name.empty() && axis < std::ssize(output.dimension_names) && output.dimension_names[axis] != name;
+    const bool grows = !name.empty() && axis < std::ssize(output.dimension_names) &&
+                       !output.dimension_names[axis].empty() && output.dimension_names[axis] != name;
     if (!length && !grows) refuse();
     shape[axis] = length.value_or(0);
   }

@@ -126,6 +126,12 @@ TEST_CASE("a state of zeros takes its batch from the first run that succeeds") {
   check_holds(session.outputs()[0], "float32[1]{10}");
 }
 
+TEST_CASE("an axis that the output does not name is not taken for the length of a cache") {
+  Session session = *Session::create(load("input x: float32[n]; input h: float32[m]; y = Add(x, h); output y"));
+  REQUIRE(session.carry("y", "h").ok());
+  CHECK(message_of(session.run({ones({1})})).find("give it the state to start from") != std::string::npos);
+}
+
 TEST_CASE("what cannot be carried is refused") {
   Session session = *Session::create(load(kCache));
   CHECK(message_of(session.carry("total", "past")) ==
