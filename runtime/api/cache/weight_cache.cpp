@@ -55,6 +55,7 @@ class FolderCache final : public WeightCache {
         maker_(join(build_digest(options.provider == Provider::Dnnl), processor_digest())),
         log_(std::move(log)),
         old_(path_, maker_) {}
+  ~FolderCache() override { disown_parents_file(); }
 
   void note_structure(std::string_view bytes) override { model_ = digest_of(bytes); }
 
@@ -115,10 +116,14 @@ class FolderCache final : public WeightCache {
     }
   }
 
-  CacheWriter& writer() {
-    // After a fork() the unfinished file is the parent's to write and to remove.
+  /// After a fork() the unfinished file is the parent's to write and to remove.
+  void disown_parents_file() {
     if (process_ != getpid()) static_cast<void>(new_.release());  // NOLINT(bugprone-unused-return-value)
     process_ = getpid();
+  }
+
+  CacheWriter& writer() {
+    disown_parents_file();
     if (!new_) {
       prepare_folder(folder_);
       new_ = std::make_unique<CacheWriter>(path_);

@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "core/threads/float_mode.h"
 #include "ir/failure.h"
+#include "onnx/export.h"
+#include "support/forked.h"
 #include "support/run.h"
+#include "support/scratch.h"
 
 namespace minirt::test {
 namespace {
@@ -158,6 +162,21 @@ TEST_CASE("the caller's arena holds the intermediate tensors") {
               "the supplied arena has 256 bytes");
   check_error(Session::create(load(kAffine), {.arena = &arena[1], .arena_bytes = 64}), ErrorCode::InvalidArgument,
               "aligned");
+}
+
+TEST_CASE("a forked child that frees a Model leaves its parent's unfinished cache alone") {
+  const ScratchFolder folder;
+  const std::string bytes = onnx::export_bytes(
+      parse_model("input x: float32[1,64]; const w: float32[64,64] = random; y = MatMul(x, w); output y"));
+  std::optional<Model> model =
+      *Model::load_from_memory(bytes.data(), bytes.size(), {.cache_folder = folder.path().c_str()});
+  REQUIRE(folder.listing() != "");
+  CHECK(holds_in_child([&] {
+    model.reset();
+    return folder.listing() != "";
+  }));
+  run(*model, random_inputs(*model));
+  CHECK(folder.listing().ends_with(".weights"));
 }
 
 TEST_CASE("products flush denormals, other nodes do not, and the caller's mode stays") {
