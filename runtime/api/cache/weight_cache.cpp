@@ -26,7 +26,8 @@ std::string file_name(const ModelOptions& options, const ModelSource& source) {
                                                 : platform::resolve_path(source.path);
   const std::string settings =
       ir::text(options.isa, "/", static_cast<int>(options.provider), "/", static_cast<int>(options.device));
-  return ir::text(join(join(digest_of(place), digest_of(settings)), processor_digest())[0], ".weights");
+  // Without its top bit the number is written with no minus sign, which commands would take for an option.
+  return ir::text(join(join(digest_of(place), digest_of(settings)), processor_digest())[0] >> 1U, ".weights");
 }
 
 /// Also removes what a process that was killed while writing has left.
