@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -69,14 +70,11 @@ const ir::Tensor& host_elements(const Tensor& tensor) {
 
 std::string serialize_npz(const std::vector<NamedTensor>& tensors) {
   runtime::ZipWriter archive;
-  std::vector<std::string> keys;
+  std::set<std::string> keys;
   for (const auto& [name, tensor] : tensors) {
     const std::string key = name.empty() ? ir::text("arr_", keys.size()) : name;
-    if (std::ranges::find(keys, key) != keys.end()) {
-      ir::fail(ErrorCode::InvalidArgument, "two tensors are named '", key, "'");
-    }
+    if (!keys.insert(key).second) ir::fail(ErrorCode::InvalidArgument, "two tensors are named '", key, "'");
     archive.add(ir::text(key, kNpy), runtime::serialize_npy(host_elements(tensor)));
-    keys.push_back(key);
   }
   return std::move(archive).finish();
 }

@@ -1,6 +1,7 @@
 #include "api/load/interface.h"
 
 #include <algorithm>
+#include <map>
 
 #include "compile/semantics.h"
 #include "core/selection.h"
@@ -34,11 +35,13 @@ void refuse_listed_sizes(const ir::Graph& graph) {
 }
 
 void select_outputs(ir::Graph& graph, const std::vector<std::string>& names) {
+  std::map<std::string_view, ir::Value*> values;
+  for (ir::Value& value : graph.values()) values.emplace(value.name, &value);
   std::vector<ir::Value*> outputs;
   for (const std::string& name : names) {
-    const auto value = std::ranges::find(graph.values(), name, &ir::Value::name);
-    if (value == graph.values().end()) fail(ErrorCode::InvalidArgument, "there is no tensor '", name, "'");
-    outputs.push_back(&*value);
+    const auto found = values.find(name);
+    if (found == values.end()) fail(ErrorCode::InvalidArgument, "there is no tensor '", name, "'");
+    outputs.push_back(found->second);
   }
   graph.set_outputs(std::move(outputs));
   graph.remove_unused();
