@@ -1,6 +1,5 @@
 #include "minirt/container_file.hpp"
 
-#include "api/files/bytes.h"
 #include "api/internals.h"
 #include "onnx/tensor_file.h"
 #include "onnx/wire.h"
@@ -18,7 +17,8 @@ std::vector<std::string> contents(std::string message, ContainerField wanted, st
   onnx::ByteSource source(message);
   for (onnx::ByteRange rest = source.all(); rest.size() > 0;) {
     const onnx::Field field = onnx::read_field(source, rest);
-    if (field.number != (field.is_delimited ? kName : kElementKind)) runtime::fail_on_file("this is not ", expected);
+    if (field.number != (field.is_delimited ? kName : kElementKind))
+      ir::fail(ErrorCode::InvalidArgument, "this is not ", expected);
     rest.begin = field.whole.end;
   }
   return payloads;
@@ -46,7 +46,7 @@ Result<std::optional<std::vector<Tensor>>> read_container_proto(const std::strin
     const std::vector<std::string> values = info.is_sequence
                                                 ? contents(message, kSequences, "an OptionalProto of a sequence")
                                                 : contents(message, kTensors, "an OptionalProto of a tensor");
-    if (values.size() > 1) runtime::fail_on_file("an optional holds one value, not ", values.size());
+    if (values.size() > 1) ir::fail(ErrorCode::InvalidArgument, "an optional holds one value, not ", values.size());
     if (values.empty()) return std::nullopt;
     return info.is_sequence ? parse_sequence(values[0]) : parse_tensors(values);
   });

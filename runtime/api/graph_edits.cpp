@@ -14,7 +14,7 @@ using edit::Editor;
 ir::Tensor to_ir(const Tensor& tensor) {
   if (tensor.dtype() == DType::Undefined) edit::refuse("a constant is given, but holds no tensor");
   const Result<Tensor> copy = tensor.clone();
-  if (!copy) throw ir::Failure(copy.error());
+  throw_if_failed(copy);
   return Internals::to_ir(*copy);
 }
 

@@ -9,6 +9,10 @@ std::span<const std::byte> model_bytes(const void* data, std::size_t size) {
   return {static_cast<const std::byte*>(data), size};
 }
 
+void throw_if_failed(const Status& status) {
+  if (!status) throw ir::Failure(status.error());
+}
+
 Error with_origin(Error error, std::string_view origin) noexcept {
   try {
     if (!origin.empty()) error.message.insert(0, ir::text(origin, ": "));

@@ -54,6 +54,9 @@ ir::Tensor borrowed_tensor(DType dtype, std::span<const std::int64_t> shape, voi
 /// The argument of a load_from_memory(). Fails if it is null.
 std::span<const std::byte> model_bytes(const void* data, std::size_t size);
 
+/// Throws the error of a call of the API.
+void throw_if_failed(const Status& status);
+
 /// Puts "`origin`: " before the message, unless `origin` is empty.
 Error with_origin(Error error, std::string_view origin) noexcept;
 

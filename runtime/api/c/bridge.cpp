@@ -47,10 +47,6 @@ minirt_error* attempt(ir::FunctionRef<void()> body) noexcept {
   }
 }
 
-void check(const Status& status) {
-  if (!status) throw ir::Failure(status.error());
-}
-
 void copy_options(const void* given, void* options, std::size_t size) {
   constexpr std::size_t kLargest = 4096;
   const std::size_t given_size = *static_cast<const std::size_t*>(given);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/feed.h"
+#include "api/internals.h"
 #include "ir/failure.h"
 #include "ir/function_ref.h"
 #include "minirt/minirt.h"
@@ -28,12 +29,9 @@ namespace minirt::c_api {
 /// Runs the body of a C function: gives null, or the error that `body` throws.
 minirt_error* attempt(ir::FunctionRef<void()> body) noexcept;
 
-/// Throws the error, if there is one.
-void check(const Status& status);
-
 template <typename T>
 T unwrap(Result<T> result) {
-  check(result);
+  throw_if_failed(result);
   return *std::move(result);
 }
 

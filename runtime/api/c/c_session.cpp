@@ -19,7 +19,7 @@ template <typename Body>
 minirt_error* attempt_on(const minirt_session* session, const Body& body) {
   return attempt([&] {
     auto& state = minirt::Internals::state(const_cast<minirt::Session&>(not_null(session, "session")->session));
-    check(minirt::guarded(state.origin(), [&] { body(state); }));
+    throw_if_failed(minirt::guarded(state.origin(), [&] { body(state); }));
   });
 }
 
@@ -51,12 +51,12 @@ minirt_error* minirt_session_set_sequence(minirt_session* session, size_t index,
   return attempt([&] {
     std::vector<minirt::Tensor> borrowed;
     for (const minirt_tensor& tensor : array_of(tensors, count, "tensors")) borrowed.push_back(borrow(&tensor));
-    check(not_null(session, "session")->session.set_sequence(index, borrowed));
+    throw_if_failed(not_null(session, "session")->session.set_sequence(index, borrowed));
   });
 }
 
 minirt_error* minirt_session_bind_output(minirt_session* session, size_t index, const minirt_tensor* tensor) {
-  return attempt([&] { check(not_null(session, "session")->session.bind_output(index, borrow(tensor))); });
+  return attempt([&] { throw_if_failed(not_null(session, "session")->session.bind_output(index, borrow(tensor))); });
 }
 
 minirt_error* minirt_session_carry(minirt_session* session, size_t output, size_t input) {
@@ -81,15 +81,15 @@ void minirt_session_reset_state(minirt_session* session) {
 }
 
 minirt_error* minirt_session_run(minirt_session* session) {
-  return attempt([&] { check(not_null(session, "session")->session.run()); });
+  return attempt([&] { throw_if_failed(not_null(session, "session")->session.run()); });
 }
 
 minirt_error* minirt_session_enqueue(minirt_session* session) {
-  return attempt([&] { check(not_null(session, "session")->session.enqueue()); });
+  return attempt([&] { throw_if_failed(not_null(session, "session")->session.enqueue()); });
 }
 
 minirt_error* minirt_session_wait(minirt_session* session) {
-  return attempt([&] { check(not_null(session, "session")->session.wait()); });
+  return attempt([&] { throw_if_failed(not_null(session, "session")->session.wait()); });
 }
 
 void minirt_session_cancel(minirt_session* session) {

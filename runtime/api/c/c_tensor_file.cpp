@@ -40,6 +40,6 @@ minirt_error* minirt_tensor_file_write(const char* path, size_t count, const cha
     for (const minirt_tensor& tensor : array_of(tensors, count, "tensors")) {
       named.push_back({names != nullptr ? not_null(names[named.size()], "names") : "", borrow(&tensor)});
     }
-    check(minirt::write_tensors(not_null(path, "path"), named));
+    throw_if_failed(minirt::write_tensors(not_null(path, "path"), named));
   });
 }

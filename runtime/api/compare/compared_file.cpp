@@ -31,10 +31,6 @@ minirt::Tensor in_type_of(const TensorInfo& input, const minirt::Tensor& tensor)
 
 }  // namespace
 
-void throw_if_failed(const Status& status) {
-  if (!status) throw ir::Failure(status.error());
-}
-
 ComparedFile::ComparedFile(const std::string& path, const ModelOptions& options, const SessionOptions& session)
     : path_(path), options_(options), session_(session), outputs_(options.outputs) {
   throw_if_failed(guarded(path, [&] {

@@ -40,7 +40,4 @@ class ComparedFile {
   std::map<std::string, Computed> tensors_;
 };
 
-/// Throws the error of a call of the API.
-void throw_if_failed(const Status& status);
-
 }  // namespace minirt::runtime
