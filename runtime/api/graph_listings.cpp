@@ -111,9 +111,9 @@ std::vector<OpsetInfo> Graph::opsets() const {
 }
 
 Result<std::vector<MetadataEntry>> Graph::metadata() const {
-  return guarded("", [&] {
+  return state_->run([](edit::Editor& editor) {
     std::vector<MetadataEntry> entries;
-    for (auto& [key, value] : onnx::read_metadata(state_->current()))
+    for (auto& [key, value] : onnx::read_metadata(editor.current()))
       entries.push_back({std::move(key), std::move(value)});
     return entries;
   });

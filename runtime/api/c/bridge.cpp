@@ -47,11 +47,11 @@ minirt_error* attempt(ir::FunctionRef<void()> body) noexcept {
   }
 }
 
-void copy_options(const void* given, void* options, std::size_t size) {
+void copy_options(const void* given, void* options, std::size_t size, const char* name) {
   constexpr std::size_t kLargest = 4096;
   const std::size_t given_size = *static_cast<const std::size_t*>(given);
   if (given_size <= sizeof(std::size_t) || given_size > kLargest || given_size % alignof(void*) != 0) {
-    ir::fail(ErrorCode::InvalidArgument, "options.size is ", given_size, "; set it to sizeof options");
+    ir::fail(ErrorCode::InvalidArgument, name, ".size is ", given_size, "; set it to sizeof ", name);
   }
   const std::span bytes(static_cast<const char*>(given), given_size);
   const std::size_t known = std::min(size, given_size);

@@ -47,13 +47,13 @@ std::span<T> array_of(T* first, std::size_t count, const char* name) {
 }
 
 /// Copies a struct of options that starts with its own size, as a caller of any version has it.
-void copy_options(const void* given, void* options, std::size_t size);
+void copy_options(const void* given, void* options, std::size_t size, const char* name);
 
 /// Members that the caller's version lacks are zero, and so are all if `given` is null.
 template <typename Options>
-Options options_from(const Options* given) {
+Options options_from(const Options* given, const char* name = "options") {
   Options options{};
-  if (given != nullptr) copy_options(given, &options, sizeof options);
+  if (given != nullptr) copy_options(given, &options, sizeof options, name);
   return options;
 }
 

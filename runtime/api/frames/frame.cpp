@@ -83,8 +83,8 @@ minirt_error* minirt_prepare_frame(const minirt_frame* frame, const minirt_tenso
     const runtime::Feed target = c_api::to_feed(c_api::not_null(tensor, "tensor"));
     const frames::Pictures pictures(target.tensor.dtype(), target.tensor.shape(), tensor->data,
                                     static_cast<ChannelAxis>(given.channel_axis));
-    const FrameMapping found = prepare(from_c(c_api::options_from(c_api::not_null(frame, "frame"))), pictures,
-                                       target.on_device, from_c(given, pictures.channels));
+    const minirt_frame source = c_api::options_from(c_api::not_null(frame, "frame"), "frame");
+    const FrameMapping found = prepare(from_c(source), pictures, target.on_device, from_c(given, pictures.channels));
     if (mapping != nullptr) *mapping = {to_c(found.in_frame), to_c(found.in_tensor)};
   });
 }

@@ -171,6 +171,10 @@ TEST_CASE("preparing a frame allocates nothing, in C++ or in C, and both give th
   minirt_error* const error = minirt_prepare_frame(nullptr, &c_tensor, nullptr, nullptr);
   CHECK(minirt_error_code(error) == MINIRT_ERROR_INVALID_ARGUMENT);
   minirt_error_free(error);
+  const minirt_frame unsized{};
+  minirt_error* const size_error = minirt_prepare_frame(&unsized, &c_tensor, &c_options, nullptr);
+  CHECK(std::string(minirt_error_message(size_error)) == "frame.size is 0; set it to sizeof frame");
+  minirt_error_free(size_error);
 }
 
 }  // namespace

@@ -204,6 +204,9 @@ TEST_CASE_FIXTURE(Loaded, "options reach the library") {
   CHECK(load(&options) == "1 'deallocate' is NULL");
   options = {.size = sizeof options, .isa = "abacus"};
   CHECK(load(&options).find("abacus") != std::string::npos);
+  const char* const kept[] = {"ghost"};
+  options = {.size = sizeof options, .keep_fp32 = kept, .keep_fp32_count = 1};
+  CHECK(load(&options) == "1 there is no node 'ghost' to keep in float32");
   options = {.size = sizeof options, .memory_limit = 1};
   CHECK(load(&options).starts_with("5 "));
 }
