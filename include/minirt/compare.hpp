@@ -104,7 +104,7 @@ struct ModelComparison {
 };
 
 /// Runs two ONNX files on `inputs`, which are in host memory, and compares the tensors that they share. It fails if
-/// there is none.
+/// there is none. Sequences are not compared.
 ///
 /// An input takes the tensor of its name, converted if the two are of different floating-point types. Failing that it
 /// keeps its default, or takes what the other file computes under its name, or else the next of `inputs` that it has

@@ -120,7 +120,7 @@ typedef struct minirt_operator {
   int32_t max_outputs;
 
   /* Bit i says that infer_shapes() reads the elements of input i. These are in host memory even in run_cuda(), and
-   * each new value costs a new plan. */
+   * for each new value the nodes after it are bound again. */
   uint64_t value_inputs;
 
   /* For create(); without a create(), it is the state. */
@@ -137,7 +137,7 @@ typedef struct minirt_operator {
   /* Knows the inputs' shapes too, and the data of `value_inputs`. It must set the shape of every output. Without it,
    * every output has the first input's shape. */
   minirt_step infer_shapes;
-  /* Knows the outputs too. It is called before the first run at a set of shapes, to ask for scratch memory. */
+  /* Knows the outputs too. It is called whenever the shapes change, to ask for scratch memory. */
   minirt_step prepare;
 
   /* Writes every element of every output. It is not called if all outputs are empty. */

@@ -42,7 +42,8 @@ struct [[nodiscard]] Definition : minirt_operator {
   }
   Definition outputs(int exactly) const { return outputs(exactly, exactly); }
 
-  /// infer_shapes() reads the elements of this input, which is one of the first 64. Each new value costs a new plan.
+  /// infer_shapes() reads the elements of this input, which is one of the first 64. For each new value
+  /// the nodes after it are bound again.
   Definition reads_value(unsigned input) const {
     return with(&Definition::value_inputs, value_inputs | (input < 64 ? std::uint64_t{1} << input : 0));
   }
