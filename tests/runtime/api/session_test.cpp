@@ -170,10 +170,10 @@ TEST_CASE("a forked child that frees a Model leaves its parent's unfinished cach
       parse_model("input x: float32[1,64]; const w: float32[64,64] = random; y = MatMul(x, w); output y"));
   std::optional<Model> model =
       *Model::load_from_memory(bytes.data(), bytes.size(), {.cache_folder = folder.path().c_str()});
-  REQUIRE(folder.listing() != "");
+  REQUIRE_FALSE(folder.listing().empty());
   CHECK(holds_in_child([&] {
     model.reset();
-    return folder.listing() != "";
+    return !folder.listing().empty();
   }));
   run(*model, random_inputs(*model));
   CHECK(folder.listing().ends_with(".weights"));
