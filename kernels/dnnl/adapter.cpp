@@ -4,9 +4,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <mutex>
+#include <functional>
 #include <numeric>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
@@ -92,14 +93,14 @@ bool append(dnnl::post_ops& post_ops, const Unary& function) {
   }
 }
 
-/// A number for each layout of weights. oneDNN can compare layouts, but 2 and 3 have no common way to print them.
-std::size_t number_of(const Layout& layout) {
-  static std::mutex mutex;
-  static std::vector<Layout> known;
-  const std::lock_guard lock(mutex);
-  const auto index = static_cast<std::size_t>(std::ranges::find(known, layout) - known.begin());
-  if (index == known.size()) known.push_back(layout);
-  return index;
+/// The same in every process, since a cache folder finds packed weights by it.
+std::size_t digest_of(const Layout& layout) {
+  std::string text;
+  for (const Extents& list : describe(layout)) {
+    for (const std::int64_t number : list) text += std::to_string(number) + ',';
+    text += ';';
+  }
+  return std::hash<std::string>()(text);
 }
 
 const dnnl::engine& engine() {
@@ -178,7 +179,7 @@ class Prepared final : public Primitive {
     const dnnl::primitive_desc& kernel = choice.kernel;
     traits_ = {.name = kernel.impl_info_str(),
                .fused_post_ops = fused_post_ops,
-               .weight_format = number_of(kernel.weights_desc(0)),
+               .weight_format = digest_of(kernel.weights_desc(0)),
                .packed_floats = static_cast<std::int64_t>(kernel.weights_desc(0).get_size() / sizeof(float)),
                .scratch_bytes = static_cast<std::int64_t>(kernel.scratchpad_desc().get_size())};
     declare(DNNL_ARG_SRC, kernel.src_desc(0));

@@ -44,7 +44,7 @@ class Primitive {
     std::string name;
     /// How many of the post-ops it applies. The rest are the caller's.
     std::size_t fused_post_ops = 0;
-    /// Equal for two primitives only if they lay their weights out alike.
+    /// Equal for two primitives, even of different processes, only if they lay their weights out alike.
     std::size_t weight_format = 0;
     std::int64_t packed_floats = 0;
     std::int64_t scratch_bytes = 0;

@@ -1,6 +1,7 @@
 // The calls that differ between oneDNN 2 and 3.
 #pragma once
 
+#include <array>
 #include <oneapi/dnnl/dnnl.hpp>
 
 namespace minirt::kernels::onednn {
@@ -21,6 +22,18 @@ inline bool append_function(dnnl::post_ops& post_ops, dnnl::algorithm function, 
   post_ops.append_eltwise(function, alpha, beta);
 #endif
   return true;
+}
+
+/// All that settles where a layout has each element: its padded extents, its strides, and its blocks' sizes and axes.
+inline std::array<dnnl::memory::dims, 4> describe(const dnnl::memory::desc& layout) {
+#if DNNL_VERSION_MAJOR < 3
+  const auto first = [](const dnnl_dim_t* numbers, int count) { return dnnl::memory::dims(numbers, numbers + count); };
+  const dnnl_blocking_desc_t& blocking = layout.data.format_desc.blocking;
+  return {first(layout.data.padded_dims, layout.data.ndims), first(blocking.strides, layout.data.ndims),
+          first(blocking.inner_blks, blocking.inner_nblks), first(blocking.inner_idxs, blocking.inner_nblks)};
+#else
+  return {layout.get_padded_dims(), layout.get_strides(), layout.get_inner_blks(), layout.get_inner_idxs()};
+#endif
 }
 
 /// Picks a kernel for `Operation`, such as dnnl::matmul. The result is empty if there is none.

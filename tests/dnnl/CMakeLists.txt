@@ -23,6 +23,9 @@ add_test(NAME dnnl/verify COMMAND minirt_cli verify ${PROJECT_SOURCE_DIR}/apps/e
                                   --provider dnnl --isa reference --no-optimize --tolerance 0)
 set_tests_properties(dnnl/verify PROPERTIES PASS_REGULAR_EXPRESSION "cause: the kernel.*dnnl")
 
+add_test(NAME dnnl/cache COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_cache.sh $<TARGET_FILE:minirt_cli>
+                                 ${PROJECT_SOURCE_DIR}/tests/cases/toolchains/bert_fused_by_the_optimizer)
+
 foreach(folder core traps)
   add_test(NAME dnnl/${folder} COMMAND minirt_cli test ${PROJECT_SOURCE_DIR}/tests/cases/${folder} --provider dnnl)
 endforeach()
