@@ -21,9 +21,10 @@ bool is_flat(const kernels::Window& window) {
   return window.depth.input == 1 && window.depth.output == 1 && window.depth.kernel == 1 && window.depth.pad_begin == 0;
 }
 
-/// The pixels from the first that a window touches to the last, padding included.
-int64_t reach_of(const WindowAxis& axis) {
-  return ((axis.output - 1) * axis.stride) + ((axis.kernel - 1) * axis.dilation) + 1;
+/// The pixels of a line, with the padding before it and as much after it as a window touches.
+int64_t padded_length(const WindowAxis& axis) {
+  const int64_t reach = ((axis.output - 1) * axis.stride) + ((axis.kernel - 1) * axis.dilation) + 1;
+  return std::max(reach, axis.pad_begin + axis.input);
 }
 
 /// Planes, and dense pixels that would leave most lanes idle.
@@ -32,7 +33,7 @@ bool has_narrow_pixels(const PoolParams& params) {
   const kernels::Window& window = params.window;
   return is_flat(window) && params.channels <= kMostChannels && window.input_pixel_stride == params.channels &&
          window.output_pixel_stride == params.channels && window.width.input >= 8 && window.width.pad_begin >= 0 &&
-         reach_of(window.width) <= 4 * window.width.input;
+         padded_length(window.width) <= 4 * window.width.input;
 }
 
 /// Pools a band of lines at a time: down into padded lines, and then along those. In both steps the pooling kernel
@@ -44,8 +45,7 @@ class LinePool {
            const Address& x, const Address& y)
       : vector_(vector), params_(params), x_(x), y_(y) {
     constexpr int64_t kBandElements = 4096;
-    const WindowAxis& width = params.window.width;
-    pitch_ = std::max(reach_of(width), width.pad_begin + width.input) * params.channels;
+    pitch_ = padded_length(params.window.width) * params.channels;
     band_ = std::clamp<int64_t>(kBandElements / pitch_, 1, params.window.height.output);
     scratch_ = plan.temporary(kDTypeOf<Element>, {plan.thread_count(), 2, band_, pitch_});
   }

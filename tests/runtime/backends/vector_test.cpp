@@ -50,6 +50,16 @@ TEST_CASE("reductions that threads share agree with the plain loops") {
   }
 }
 
+TEST_CASE("a pool does not copy its lines into padding that dwarfs them") {
+  const auto copies_lines = [](int padding) {
+    const std::string graph = ir::text("input x: float32[1,1,2,16]; y = MaxPool(x, kernel_shape=[1,2], pads=[0,",
+                                       padding, ",0,0], strides=[1,1000000000]); output y");
+    return planned_kernels(graph).find("pool_lines") != std::string::npos;
+  };
+  CHECK(copies_lines(1));
+  CHECK_FALSE(copies_lines(500'000'000));
+}
+
 TEST_CASE("resizing agrees with the plain loops in every layout, along any axes") {
   const auto check = [](const char* source, const char* sizes) {
     for (const char* mode : {R"(mode="nearest")", R"(mode="linear")", R"(mode="cubic", antialias=1)"}) {
