@@ -1,5 +1,7 @@
 #include "backends/products.h"
 
+#include <algorithm>
+
 namespace minirt::runtime {
 namespace {
 
@@ -12,6 +14,16 @@ double flops_over(const kernels::ConvParams& params, int64_t pixels) {
 }
 
 }  // namespace
+
+void for_each_task(ThreadPool& threads, int64_t products, int64_t tasks, double cycles,
+                   FunctionRef<void(int64_t, int64_t, int64_t, int)> body) {
+  threads.parallel_for(products * tasks, cycles, [&](int64_t first, int64_t last, int thread) {
+    for (int64_t product = first / tasks; product * tasks < last; ++product) {
+      const int64_t start = product * tasks;
+      body(product, std::max<int64_t>(first - start, 0), std::min(last - start, tasks), thread);
+    }
+  });
+}
 
 double conv_flops(const kernels::ConvParams& params) {
   const kernels::Window& window = params.window;

@@ -12,6 +12,11 @@ template <typename Element = float>
           run.data<Element>(operands.residual), run.data<Element>(operands.y)};
 }
 
+/// Calls `body(product, first, last, thread)` for runs of tasks that together cover those of `products` products.
+/// Each product has `tasks` of them, and `cycles` is the rough time of one.
+void for_each_task(ThreadPool& threads, int64_t products, int64_t tasks, double cycles,
+                   FunctionRef<void(int64_t, int64_t, int64_t, int)> body);
+
 double conv_flops(const kernels::ConvParams& params);
 double conv_transpose_flops(const kernels::ConvParams& params);
 

@@ -99,18 +99,6 @@ class ColumnTerms {
   bool is_current_ = false;
 };
 
-/// Calls `body(product, first, last, thread)` for runs of tasks that together cover those of `products` products.
-void share_tasks(ThreadPool& threads, int64_t products, int64_t tasks, double cycles,
-                 FunctionRef<void(int64_t, int64_t, int64_t, int)> body) {
-  threads.parallel_for(products * tasks, cycles / static_cast<double>(products * tasks),
-                       [&](int64_t first, int64_t last, int thread) {
-                         for (int64_t product = first / tasks; product * tasks < last; ++product) {
-                           const int64_t start = product * tasks;
-                           body(product, std::max<int64_t>(first - start, 0), std::min(last - start, tasks), thread);
-                         }
-                       });
-}
-
 /// An operand as a batch of matrices. That of a convolution is a single one, of no particular shape.
 Operand as_batch(Operand operand, bool is_conv) {
   if (is_conv) operand.shape = operand.strides = {1, 1};
@@ -130,11 +118,12 @@ Operand pack_integer_weights(PrepareContext& node, const IntegerProductPlan& pla
                         .serves_every_shape = !plan.packing_depends_on_shape};
   Operand packed = node.pack(source, packing, [=](const std::byte* from, std::byte* to, ThreadPool& threads) {
     const auto target = [&](int64_t index) { return reinterpret_cast<std::uint8_t*>(to) + (index * plan.packed_size); };
-    share_tasks(threads, count, plan.pack_tasks, static_cast<double>(count * plan.packed_size),
-                [&](int64_t index, int64_t first, int64_t last, int /*thread*/) {
-                  const auto* weight = reinterpret_cast<const std::uint8_t*>(from) + matrix_offset(matrices, index);
-                  plan.pack(plan, weight, target(index), first, last);
-                });
+    for_each_task(threads, count, plan.pack_tasks,
+                  static_cast<double>(plan.packed_size) / static_cast<double>(plan.pack_tasks),
+                  [&](int64_t index, int64_t first, int64_t last, int /*thread*/) {
+                    const auto* weight = reinterpret_cast<const std::uint8_t*>(from) + matrix_offset(matrices, index);
+                    plan.pack(plan, weight, target(index), first, last);
+                  });
     for (int64_t index = 0; plan.finish_packing != nullptr && index < count; ++index) {
       plan.finish_packing(plan, target(index));
     }
@@ -175,15 +164,15 @@ void HostIntegerBackend::product(PrepareContext& plan, const IntegerProductProbl
               };
               const auto start_afresh = [&](int thread) { std::fill_n(scratch_of(thread), kernels::kScratchTag, 0); };
               for (int thread = 0; thread < run.threads().size(); ++thread) start_afresh(thread);
-              share_tasks(run.threads(), count, product.tasks, cycles,
-                          [&](int64_t index, int64_t first, int64_t last, int thread) {
-                            kernels::IntegerProductData data = shared;
-                            data.x = byte_data(run, a) + matrix_offset(a, index);
-                            data.weight = byte_data(run, weights) + matrix_offset(weights, index);
-                            data.y = run.bytes(y) + (matrix_offset(y, index) * ir::element_size(y.dtype));
-                            if (count > 1) start_afresh(thread);
-                            product.run(product, data, scratch_of(thread), first, last);
-                          });
+              for_each_task(run.threads(), count, product.tasks, cycles / static_cast<double>(count * product.tasks),
+                            [&](int64_t index, int64_t first, int64_t last, int thread) {
+                              kernels::IntegerProductData data = shared;
+                              data.x = byte_data(run, a) + matrix_offset(a, index);
+                              data.weight = byte_data(run, weights) + matrix_offset(weights, index);
+                              data.y = run.bytes(y) + (matrix_offset(y, index) * ir::element_size(y.dtype));
+                              if (count > 1) start_afresh(thread);
+                              product.run(product, data, scratch_of(thread), first, last);
+                            });
             });
 }
 

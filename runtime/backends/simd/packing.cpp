@@ -40,11 +40,12 @@ Operand pack_weights(PrepareContext& plan, const kernels::ProductPlanOf<Element>
       bytes = wide.bytes();
       element_size = sizeof(float);
     }
-    for_each_task(threads, count, product.pack_tasks, [&](int64_t index, int64_t first, int64_t last, int) {
-      const std::byte* matrix = bytes + (is_batch ? matrix_offset(source, index) * element_size : 0);
-      product.pack(product, reinterpret_cast<const Element*>(matrix),
-                   reinterpret_cast<Element*>(packed) + (index * product.packed_size), first, last);
-    });
+    for_each_task(threads, count, product.pack_tasks.count, product.pack_tasks.cycles,
+                  [&](int64_t index, int64_t first, int64_t last, int) {
+                    const std::byte* matrix = bytes + (is_batch ? matrix_offset(source, index) * element_size : 0);
+                    product.pack(product, reinterpret_cast<const Element*>(matrix),
+                                 reinterpret_cast<Element*>(packed) + (index * product.packed_size), first, last);
+                  });
   });
 }
 

@@ -17,7 +17,7 @@ void emit_products(PrepareContext& plan, KernelInfo info, const kernels::Product
   plan.emit(info, [=](RunContext& run) {
     const kernels::ProductDataOf<Element> data = addresses<Element>(run, operands);
     auto* memory = run.data<Element>(scratch);
-    for_each_task(run.threads(), batch.count(), product.tasks,
+    for_each_task(run.threads(), batch.count(), product.tasks.count, product.tasks.cycles,
                   [&](int64_t index, int64_t first, int64_t last, int thread) {
                     product.run(product, batch.at(data, index), memory + (thread * product.scratch_size), first, last);
                   });
