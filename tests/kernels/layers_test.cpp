@@ -17,11 +17,12 @@ using kernels::ElementOp;
 using ByteList = std::vector<std::byte>;
 
 const kernels::InstructionSet* fastest_set() { return kernels::supported_instruction_sets().data(); }
+bool lacks_layer_kernels() { return kernels::layer_kernels(fastest_set()) == nullptr; }
 
 template <typename Check>
 void on_layer_kernels(int rounds, const Check& check) {
   const kernels::LayerKernels* layers = kernels::layer_kernels(fastest_set());
-  for (int seed = 0; layers != nullptr && seed < rounds; ++seed) {
+  for (int seed = 0; seed < rounds; ++seed) {
     INFO("seed ", seed);
     Random random(seed);
     check(*layers, random);
@@ -67,8 +68,7 @@ void check_lane_kernel(const kernels::LaneKernel& kernel) {
   CHECK(y == expected);
 }
 
-TEST_CASE("every lane kernel gives the bits of the plain loops") {
-  if (kernels::layer_kernels(fastest_set()) == nullptr) return;
+TEST_CASE("every lane kernel gives the bits of the plain loops" * doctest::skip(lacks_layer_kernels())) {
   int found = 0;
   const auto types = {DType::Float32, DType::Float16, DType::Bool, DType::Int8,
                       DType::UInt8,   DType::Int32,   DType::Int64};
@@ -86,7 +86,8 @@ TEST_CASE("every lane kernel gives the bits of the plain loops") {
   CHECK(found > 30);
 }
 
-TEST_CASE("blending pixels and bytes sums the taps that are not left out, and stays within its operands") {
+TEST_CASE("blending pixels and bytes sums the taps that are not left out, and stays within its operands" *
+          doctest::skip(lacks_layer_kernels())) {
   on_layer_kernels(100, [](const kernels::LayerKernels& layers, Random& random) {
     constexpr int64_t kPixels = 5;
     const bool has_bytes = random.chance(0.4F);
@@ -115,7 +116,8 @@ TEST_CASE("blending pixels and bytes sums the taps that are not left out, and st
   });
 }
 
-TEST_CASE("the corners round a point are those of the plain loops, even far outside the image") {
+TEST_CASE("the corners round a point are those of the plain loops, even far outside the image" *
+          doctest::skip(lacks_layer_kernels())) {
   on_layer_kernels(20, [](const kernels::LayerKernels& layers, Random& random) {
     using Taps = kernels::reference::AxisTaps<float>;
     const auto height = static_cast<std::int32_t>(random.integer(1, 6));
@@ -145,7 +147,7 @@ TEST_CASE("the corners round a point are those of the plain loops, even far outs
   });
 }
 
-TEST_CASE("the elements beyond a bound are listed once each, in order") {
+TEST_CASE("the elements beyond a bound are listed once each, in order" * doctest::skip(lacks_layer_kernels())) {
   on_layer_kernels(60, [](const kernels::LayerKernels& layers, Random& random) {
     std::vector<float> x(7 + awkward_length(random));
     for (float& value : x) value = one_of<float>(random, {-2, 0, 0.5F, 1, kInfinity, -kInfinity, kNan});

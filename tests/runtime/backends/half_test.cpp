@@ -209,9 +209,9 @@ TEST_CASE("a chain of convolutions takes any mix" * doctest::skip(lacks_half()))
   // The images between the layers exceed any second-level cache.
   constexpr int64_t kWide = 256;
   runtime::ThreadPool threads(1);
-  const auto backend = runtime::make_cpu_backend("");
   std::vector<float> expected;
-  for (const unsigned halves : {0, 3, 1}) {
+  for (const auto& [isa, halves] : {std::pair("reference", 0U), {"", 0U}, {"", 3U}, {"", 1U}}) {
+    const auto backend = runtime::make_cpu_backend(isa);
     Mix mix(*backend, threads, halves);
     const Operand x = mix.image(1, 130, 64);
     const Operand y = mix.image(1, 130, 64);
@@ -223,7 +223,10 @@ TEST_CASE("a chain of convolutions takes any mix" * doctest::skip(lacks_half()))
     layers[0].params.epilogue = layers[1].params.epilogue = {};
     backend->conv_chain(mix.plan, layers);
     const std::string names = mix.plan.run();
-    if (halves == 0) expected = mix.plan.contents(y);
+    if (expected.empty()) {
+      expected = mix.plan.contents(y);
+      continue;
+    }
     if (halves == 3) CHECK(names == "conv_chain_neon_fp16 ");
     CHECK(difference(mix.plan.contents(y), expected, half_sum_tolerance(kWide)) == "");
   }
@@ -289,6 +292,16 @@ TEST_CASE("pooling and resizing take any mix" * doctest::skip(lacks_half())) {
     mix.backend.pool(mix.plan, {kernels::PoolOp::Average, square_conv(x, 11, 3).window, 11}, x, y);
     return y;
   });
+  for (const auto op : {kernels::PoolOp::Max, kernels::PoolOp::Average}) {
+    check_every_mix("pool_lines_neon_fp16", [&](Mix& mix) {
+      const Operand x = mix.any({1, 5, 9, 3}).permuted({0, 3, 1, 2});
+      const Operand y = mix.any({1, 5, 9, 3}).permuted({0, 3, 1, 2});
+      kernels::Window window = square_conv(x, 3, 3).window;
+      window.output_pixel_stride = 3;
+      mix.backend.pool(mix.plan, {op, window, 3}, x, y);
+      return y;
+    });
+  }
   std::array<std::int32_t, 6> index{0, 1, 1, 2, 2, 3};
   std::array<float, 6> weight{0.9F, 0.1F, 0.5F, 0.5F, 0.2F, 0.8F};
   std::array<std::uint8_t, 3> outside{0, 0, 1};
