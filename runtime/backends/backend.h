@@ -97,7 +97,7 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Whether floating-point operands may be float16, each independently of the others. A product's arithmetic then
-  /// follows its left operand; all else computes in float32. What is given to pack() is always float32.
+  /// follows its left operand; all else computes in float32, or in float16 where HalfBackend says so.
   virtual bool computes_in_float16() const { return false; }
 
   /// A node goes to the device if that supports its problem, and else to the CPU, whose back ends support all.
