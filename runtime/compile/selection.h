@@ -36,9 +36,9 @@ struct LiveValue {
   };
 
   Outline outline;
-  /// Only a constant has an offset.
+  /// Only what is there before the run has an offset.
   Geometry geometry;
-  /// Of its first element, unless it is a constant.
+  /// What that offset counts from. A constant has none.
   std::byte* address = nullptr;
   /// Of known contents.
   std::uint64_t version = 0;

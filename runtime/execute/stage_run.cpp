@@ -210,6 +210,11 @@ void Stage::hand_on(Export& handed) const {
   value.geometry = view;
   value.version = handed.is_awaited ? value.version : buffer.version;
   if (buffer.constant) return;
+  if (buffer.kind == Buffer::Kind::Known && !handed.is_awaited) {
+    // The version is the whole buffer's, so only the offset tells the next stage that another part of it is meant.
+    value.address = flow().addresses()[view.buffer];
+    return;
+  }
   value.geometry.offset = 0;
   value.address = first_element(flow(), handed.view);
   if (buffer.kind == Buffer::Kind::RunSized) {

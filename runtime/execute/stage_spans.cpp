@@ -22,7 +22,7 @@ void append_contents(Dataflow& flow, const View& view, std::vector<int64_t>& key
   } else if (bytes > 0) {
     const std::size_t start = key.size();
     key.resize(start + ((bytes + sizeof(int64_t) - 1) / sizeof(int64_t)));
-    std::memcpy(&key[start], flow.addresses()[view.buffer], bytes);
+    std::memcpy(&key[start], flow.addresses()[view.buffer] + (view.offset * ir::element_size(buffer.dtype)), bytes);
   }
 }
 

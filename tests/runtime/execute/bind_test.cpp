@@ -122,6 +122,15 @@ TEST_CASE("what follows from shapes crosses from one stage to the next") {
                 at_shapes({{2, 3}, {3, 2}, {4, 5}, {2, 3}}));
 }
 
+TEST_CASE("a slice that only moves within what follows from shapes is new to the next stage") {
+  const auto after = [](std::int64_t past) { return Tensors{parse_tensor("float32[9]{1}"), random_tensor({past})}; };
+  check_history(R"(
+    input x: float32[?]; input past: float32[?]
+    n = Size(x); all = Range(int64[]{0}, n, int64[]{1}); first = Shape(past); last = Add(first, int64[1]{2})
+    part = Slice(all, first, last); i = NonZero(x); count = Size(i); y = Mul(part, count); output y)",
+                {after(2), after(3), after(5)});
+}
+
 TEST_CASE("a slice of a weight follows the shape that it is taken for") {
   for (const char* dtype : {"float32", "float16"}) {
     check_history(ir::text(R"(
