@@ -19,8 +19,10 @@ bool can_widen(const Rewriter& graph, const Value* value, int depth) {
     return Rewriter::constant(value->producer()->input(1)) != nullptr;
   }
   const Node* node = Rewriter::sole_producer(value);
-  return depth > 0 && node != nullptr && node->outputs().size() == 1 && is_built_in(graph, node, node->op_type) &&
-         node->subgraphs().empty() && is_half(node->input(0)) &&
+  // A copy gets the QuantizeLinear's opset, which may lack a norm that has been recognized.
+  if (depth == 0 || node == nullptr || node->opset != graph.opset()) return false;
+  return node->outputs().size() == 1 && is_built_in(graph, node, node->op_type) && node->subgraphs().empty() &&
+         is_half(node->input(0)) && !node->attributes.has("dtype") &&
          !passes::lists("Cast CastLike BitCast", node->op_type) &&
          std::ranges::all_of(node->inputs(), [&](const Value* input) { return can_widen(graph, input, depth - 1); });
 }

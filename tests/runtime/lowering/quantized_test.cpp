@@ -112,6 +112,14 @@ TEST_CASE("sums that could leave 32 bits stay in float") {
                 {"uint8[1,70000]{255}"}, {"float32[1,1]{-2284800000}"}, 2e-3);
 }
 
+TEST_CASE("a norm between float16 scales is recognized in an opset that lacks it") {
+  constexpr std::string_view kGraph = R"(opset 21; input q: uint8[1,2]; d = DequantizeLinear(q, float16[]{0.125})
+    p = Pow(d, float16[]{2}); v = ReduceMean(p, int64[1]{-1}); e = Add(v, float16[]{0.01}); r = Sqrt(e); n = Div(d, r)
+    g = Mul(n, float16[2]{0.01,-0.01}); y = QuantizeLinear(g, float16[]{0.001}, int8[]{0}); output y)";
+  CHECK(operations(lowered(kGraph)) == "DequantizeLinear RMSNormalization QuantizeLinear");
+  check_outputs(kGraph, {"uint8[1,2]{3,4}"}, {"int8[1,2]{8,-11}"});
+}
+
 TEST_CASE("dynamically quantized products take in their scale, bias and activation") {
   const std::string conv = "q, qs, qz = DynamicQuantizeLinear(x); i = ConvInteger(q, wq, qz); f = Cast(i, to=1); ";
   check_quantized(conv + "p = Mul(f, qs); c = Add(p, float32[3,1,1] random); y = Relu(c)",
