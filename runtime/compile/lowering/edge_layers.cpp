@@ -75,7 +75,8 @@ class PixelSource {
       // Far from the ends of float32, so that the other order of the steps neither overflows nor underflows.
       const double size = std::abs(scales[c]);
       const bool is_moderate = size > 1e-12 && size < 1e12 && std::abs(shifts[c]) < 1e12;
-      if (!is_moderate) return false;
+      // A term as large as 2^23 is there to round, and must not cancel with another.
+      if (!is_moderate || std::abs(term) > 1e6) return false;
     }
     if (numbers.empty()) return false;
     source_ = node.input(side);

@@ -24,11 +24,13 @@ std::optional<Affine> affine_step(const Rewriter& graph, const Node& node) {
 
 /// The patterns that exporters write have no longer chains, and a bound keeps lowering linear.
 constexpr int kLongestChain = 3;
+/// Their terms are small too. A large one is there to round, as in (x + 2^23) - 2^23, and must not cancel.
+constexpr double kLargestTerm = 256;
 
 Affine follow(const Rewriter& graph, const Node* node, Affine whole) {
   for (int length = 0; node != nullptr && length < kLongestChain; ++length) {
     const std::optional<Affine> step = affine_step(graph, *node);
-    if (!step) break;
+    if (!step || std::abs(step->shift) > kLargestTerm) break;
     whole = {step->base, whole.scale * step->scale, (whole.scale * step->shift) + whole.shift};
     node = Rewriter::sole_producer(whole.base);
   }

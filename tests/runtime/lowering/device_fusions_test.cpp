@@ -30,6 +30,17 @@ TEST_CASE("squeeze and excitation become one node, unless a part is needed elsew
                       "ReduceMean Conv+Relu Conv+Sigmoid Mul");
 }
 
+TEST_CASE("a first layer takes in the shifts of its pixels, but not terms that round them") {
+  const auto with_term = [](int term) {
+    return operations(
+        lowered(ir::text("input x: float32[1,3,4,4]; const t: float32[] = {", term,
+                         "}; a = Add(x, t); r = Sub(a, t); y = Conv(r, float32[4,3,1,1] random); output y"),
+                {.edge_layers = true}));
+  };
+  CHECK(with_term(128) == "Add+Sub+Conv");
+  CHECK(with_term(12582912) == "Add+Sub Conv");
+}
+
 TEST_CASE("a layer normalization takes the Add before it, and gives the sum to its other readers") {
   const auto graph = [](std::string_view shapes, std::string_view rest) {
     return ir::text("input a: float32", shapes, "; const w: float32[8] = random; s = Add(a, b); ", rest);

@@ -68,6 +68,10 @@ TEST_CASE("look-alikes of activations are left alone") {
   SUBCASE("a constant that raises the rank") {
     check_lowering("k = Mul(x, float32[1,1,1,1,1]{2}); s = Sigmoid(k); y = Mul(x, s)", "Mul+Sigmoid Mul");
   }
+  SUBCASE("terms that round") {
+    check_lowering("a = Add(x, float32[]{12582912}); r = Sub(a, float32[]{12582912}); s = Sigmoid(r); y = Mul(x, s)",
+                   "Add Sub+Sigmoid Mul");
+  }
   SUBCASE("float64") { check_lowering("s = Sigmoid(x); y = Mul(x, s)", "Sigmoid Mul", "input x: float64[3];"); }
 }
 
