@@ -132,7 +132,7 @@ bool pack_gathered_table(Rewriter& graph, Node& gather) {
   const Tensor* table = Rewriter::constant(gather.input(0));
   const Tensor* scales = Rewriter::constant(gather.input(2));
   const int bits = table != nullptr ? packed_bits(table->dtype()) : 0;
-  if (bits == 0 || scales == nullptr || table->size() < kLeastPackedWeights ||
+  if (bits == 0 || scales == nullptr || is_overridden(graph, gather) || table->size() < kLeastPackedWeights ||
       table->shape().back() % (8 / bits) != 0 ||
       ir::normalize_axis(gather.attributes.get_int("gather_axis", 0), table->rank()) == table->rank() - 1) {
     return false;

@@ -66,5 +66,23 @@ TEST_CASE("a table of 4 bits is packed, unless its rows end within a byte") {
   check_packed(gather("int4[130,129] random(-8, 7), m, float32[130,3] random"), "ArgMax GatherBlockQuantized");
 }
 
+TEST_CASE("a table is left as it is for a custom operator") {
+  struct OwnGather final : runtime::CustomOperators {
+    bool has(std::string_view /*domain*/, std::string_view name, int /*opset*/) const override {
+      return name == "GatherBlockQuantized";
+    }
+    std::unique_ptr<runtime::Operator> create(std::string_view domain, const runtime::NodeSpec& spec) const override {
+      return runtime::Registry::find(domain, spec.op_type, spec.opset)->create(spec);
+    }
+  };
+  ir::Model model = parse_model(R"(opset 1 com.microsoft; input i: int64[3]
+    y = com.microsoft.GatherBlockQuantized(int4[130,128] random(-8, 7), i, float32[130,2] random, block_size=64)
+    output y)");
+  const runtime::RegistrySemantics semantics{runtime::Registry(std::make_shared<OwnGather>())};
+  passes::infer_types(*model.graph, semantics);
+  runtime::lower(model, semantics, {});
+  CHECK(op_types(*model.graph) == "GatherBlockQuantized");
+}
+
 }  // namespace
 }  // namespace minirt::test
