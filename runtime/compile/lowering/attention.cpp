@@ -15,9 +15,7 @@ namespace minirt::runtime::lowering {
 namespace {
 
 bool runs_along_rows(const Node& softmax) {
-  const int64_t axis = softmax.attributes.get_int("axis", softmax.opset < 13 ? 1 : -1);
-  const std::optional<Shape>& shape = softmax.input(0)->type.shape;
-  return axis == -1 || (shape && axis == shape->rank() - 1);
+  return is_last_axis(softmax.attributes.get_int("axis", softmax.opset < 13 ? 1 : -1), softmax.input(0));
 }
 
 /// Moves a constant factor of `operand` into `scale`.

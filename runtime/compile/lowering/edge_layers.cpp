@@ -94,8 +94,7 @@ class PixelSource {
     const auto axis = static_cast<int>(order_[1]);
     const int own_axis = axis - (order_.rank() - constant->rank());
     const bool goes_by_channel = constant->size() == channels && own_axis >= 0 &&
-                                 constant->shape()[own_axis] == channels &&
-                                 (*passes::shape_of(image))[axis] == channels;
+                                 constant->shape()[own_axis] == channels && (*shape_of(image))[axis] == channels;
     return goes_by_channel ? constant->to_doubles() : std::vector<double>();
   }
 

@@ -27,10 +27,9 @@ std::optional<Attributes> as_fused_norm(const Rewriter& graph, const Node* node)
   const bool is_rms = is("RMSNormalization") || is("SimplifiedLayerNormalization");
   const bool is_group = is("GroupNormalization") && node->opset >= 21;
   if (!is_rms && !is_group && !is("LayerNormalization") && !is("InstanceNormalization")) return std::nullopt;
-  const std::optional<Shape>& shape = node->input(0)->type.shape;
-  const int64_t axis = node->attributes.get_int("axis", -1);
   if (!is_float(node->output()) || node->output()->type.dtype != node->input(0)->type.dtype ||
-      node->attributes.get_int("stash_type", 1) != 1 || (axis != -1 && (!shape || axis != shape->rank() - 1))) {
+      node->attributes.get_int("stash_type", 1) != 1 ||
+      !is_last_axis(node->attributes.get_int("axis", -1), node->input(0))) {
     return std::nullopt;
   }
   return Attributes{{kOperationAttribute, node->op_type},

@@ -10,11 +10,8 @@ constexpr int kRmsNormOpset = 23;
 
 Pattern mean_of_last_axis(const Pattern& x) {
   return op("ReduceMean", {x}, [](const Node& mean) {
-    const Tensor* listed = Rewriter::constant(mean.input(1));
-    const std::vector<int64_t> axes = listed != nullptr ? listed->to_integers() : mean.attributes.get_ints("axes");
-    const std::optional<Shape>& shape = mean.input(0)->type.shape;
-    return mean.attributes.get_bool("keepdims", true) && axes.size() == 1 &&
-           (axes[0] == -1 || (shape && axes[0] == shape->rank() - 1));
+    const passes::Integers axes = kMeanAxes.read(mean).value_or(passes::Integers{});
+    return mean.attributes.get_bool("keepdims", true) && axes.size() == 1 && is_last_axis(axes[0], mean.input(0));
   });
 }
 

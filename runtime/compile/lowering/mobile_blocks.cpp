@@ -65,12 +65,8 @@ std::optional<PlanarConv> dense_layer_of(const Rewriter& graph, const Value* val
 /// `node` may be null.
 bool averages_pixels(const Rewriter& graph, const Node* node) {
   if (!is_built_in(graph, node, "ReduceMean")) return is_built_in(graph, node, "GlobalAveragePool");
-  const Tensor* listed = Rewriter::constant(node->input(1));
-  const std::vector<int64_t> axes = listed != nullptr ? listed->to_integers() : node->attributes.get_ints("axes");
-  const auto has = [&](int64_t axis) {
-    return axes[0] == axis || axes[0] == axis - 4 || axes[1] == axis || axes[1] == axis - 4;
-  };
-  return node->attributes.get_bool("keepdims", true) && axes.size() == 2 && has(2) && has(3);
+  return node->attributes.get_bool("keepdims", true) &&
+         passes::sorted_axes(kMeanAxes.read(*node), 4) == passes::Integers{2, 3};
 }
 
 }  // namespace
@@ -140,11 +136,11 @@ bool fuse_channel_shuffle(Rewriter& graph, Node& node) {
   if (!op("Reshape", {swap}).matches(graph, node) || !is_float(node.output())) return false;
   // Where only the batch is open, a Reshape that keeps all else keeps that too.
   const auto has_image = [](const Value* value, const Shape& image) {
-    const Shape* shape = passes::shape_of(value);
+    const Shape* shape = shape_of(value);
     return shape != nullptr && shape->rank() > 0 &&
            std::equal(shape->begin() + 1, shape->end(), image.begin(), image.end());
   };
-  const Shape* half = passes::shape_of(concat.node().input(0));
+  const Shape* half = shape_of(concat.node().input(0));
   if (half == nullptr || half->rank() != 4 || std::min({(*half)[1], (*half)[2], (*half)[3]}) <= 0) return false;
   const int64_t channels = (*half)[1];
   const Shape whole{2 * channels, (*half)[2], (*half)[3]};

@@ -136,7 +136,7 @@ bool is_read_narrow(const Rewriter& graph, const Value* value, bool may_transpos
 
 bool is_large_widening(const Node& cast) {
   const Value* halves = cast.input(0);
-  const Shape* shape = passes::shape_of(halves);
+  const Shape* shape = shape_of(halves);
   return cast.is("Cast") && ir::kHalfFloats.contains(passes::dtype_of(halves)) &&
          passes::dtype_of(cast.output()) == DType::Float32 && shape != nullptr && shape->rank() >= 2 &&
          ir::element_count(*shape) >= kLeastNarrowMatrix;

@@ -23,7 +23,7 @@ std::optional<Quantized> coding_of(const Node& node, Value* bytes, const Value* 
   }
   Quantized tensor{bytes, node.input(1), node.input(2)};
   if (scale->size() == 1) return tensor;
-  const Shape* shape = known_shape(bytes);
+  const Shape* shape = shape_of(bytes);
   if (shape == nullptr || scale->rank() != 1) return std::nullopt;
   tensor.axis = ir::normalize_axis(node.attributes.get_int("axis", 1), shape->rank());
   return tensor;

@@ -64,9 +64,6 @@ Value* explicit_zero_point(Rewriter& graph, const Quantized& tensor);
 /// Whether equal bytes stand for equal numbers. Both have a single scale.
 bool have_same_coding(const Quantized& a, const Quantized& b);
 
-/// Null where not even the rank is known.
-inline const Shape* known_shape(const Value* value) { return value->type.shape ? &*value->type.shape : nullptr; }
-
 /// Turns `node` into a private operator, which profiles show as `operation` under the name of `origin`.
 void replace_by_private(Rewriter& graph, Node& node, const Node& origin, std::string_view op_type,
                         std::vector<Value*> inputs, Attributes attributes, const std::string& operation);

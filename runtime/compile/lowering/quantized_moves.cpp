@@ -45,7 +45,7 @@ bool delay_dequantization(Rewriter& graph, Node& node) {
   }
   if ((x->axis && !node.is("Transpose")) || !node.is_used()) return false;
   Attributes along;
-  if (x->axis) along.set({"axis", transposed_axis(node, *x->axis, known_shape(x->values)->rank())});
+  if (x->axis) along.set({"axis", transposed_axis(node, *x->axis, shape_of(x->values)->rank())});
 
   std::vector<Value*> inputs = node.inputs();
   inputs[0] = x->values;

@@ -23,7 +23,7 @@ struct WeightAxes {
 };
 
 std::optional<WeightAxes> weight_axes(std::string_view op_type, const Attributes& attributes, const Value* weight) {
-  const Shape* shape = known_shape(weight);
+  const Shape* shape = shape_of(weight);
   if (shape == nullptr || shape->rank() < 2) return std::nullopt;
   if (op_type.find("Conv") != std::string_view::npos)
     return WeightAxes{0, (*shape)[0], ir::element_count(shape->slice(1))};
@@ -33,8 +33,8 @@ std::optional<WeightAxes> weight_axes(std::string_view op_type, const Attributes
 }
 
 Value* as_list(Rewriter& graph, Value* value) {
-  const int64_t length = ir::element_count(*known_shape(value));
-  if (known_shape(value)->rank() == 1) return value;
+  const int64_t length = ir::element_count(*shape_of(value));
+  if (shape_of(value)->rank() == 1) return value;
   if (const Tensor* constant = Rewriter::constant(value))
     return graph.add_constant(constant->reshaped({length}), value->name);
   return graph.add("Reshape", {value, graph.add_constant(Tensor::int64_list(Dims{length}), "shape")});
@@ -50,7 +50,7 @@ struct IntegerSums {
     if (!is_conv && !is_built_in(graph, node, "MatMulInteger")) return std::nullopt;
     const auto has_at_most = [](const Value* value, int long_axes) {
       if (value == nullptr) return true;
-      const Shape* shape = known_shape(value);
+      const Shape* shape = shape_of(value);
       return shape != nullptr && (shape->rank() <= long_axes || ir::element_count(*shape) == 1);
     };
     if (!has_at_most(node->input(2), 0) || !has_at_most(node->input(3), 1)) return std::nullopt;
@@ -114,11 +114,11 @@ bool fuse_integer_requant(Rewriter& graph, Node& requant) {
 
 bool runs_along_columns(const Value* value, const Node& product) {
   const std::optional<WeightAxes> weight = weight_axes(product.op_type, product.attributes, product.input(1));
-  const Shape* shape = known_shape(value);
-  const Shape* result = known_shape(product.output());
+  const Shape* shape = shape_of(value);
+  const Shape* result = shape_of(product.output());
   if (!weight || shape == nullptr || value->type.dtype != DType::Float32 || !ir::is_concrete(*shape)) return false;
   const bool is_conv = product.op_type.find("Conv") != std::string::npos;
-  const int rank = is_conv ? known_shape(product.input(1))->rank() : (result != nullptr ? result->rank() : 1);
+  const int rank = is_conv ? shape_of(product.input(1))->rank() : (result != nullptr ? result->rank() : 1);
   const int axis = shape->rank() - (is_conv ? rank - 1 : 1);
   return shape->rank() <= rank && axis >= 0 && (*shape)[axis] == weight->column_count &&
          ir::element_count(*shape) == weight->column_count;
@@ -143,7 +143,7 @@ bool multiply_integers(Rewriter& graph, Node& node) {
   Attributes attributes = window_attributes(node);
   Value* bias = node.input(2);
   if (node.is("Gemm")) {
-    const Shape* left = known_shape(node.input(0));
+    const Shape* left = shape_of(node.input(0));
     if (node.opset >= 29 && (left == nullptr || left->rank() != 2)) return false;
     if (bias != nullptr && (node.attributes.get_float("beta", 1) != 1 || !runs_along_columns(bias, node))) return false;
     attributes = {{"alpha", node.attributes.get_float("alpha", 1)},
@@ -166,7 +166,7 @@ bool scale_integer_product(Rewriter& graph, Node& mul) {
     const Node* product = Rewriter::sole_producer(cast->input(0));
     std::optional<IntegerSums> sums = IntegerSums::of(graph, product);
     Value* scale = mul.input(1 - side);
-    const Shape* shape = known_shape(scale);
+    const Shape* shape = shape_of(scale);
     if (!sums || shape == nullptr || (shape->rank() > 0 && !runs_along_columns(scale, *product))) continue;
     sums->inputs[kInputs.b.scale] = shape->rank() > 0 ? as_list(graph, scale) : scale;
     replace_by_private(graph, mul, *product, sums->op_type, std::move(sums->inputs), window_attributes(*product),

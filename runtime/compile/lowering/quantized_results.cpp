@@ -58,7 +58,7 @@ bool requantize_arithmetic(Rewriter& graph, const ByteResult& result, const Node
 /// `own_inputs` of the node's come before the codings.
 bool requantize_sampling(Rewriter& graph, const ByteResult& result, const Node& node, std::size_t own_inputs) {
   const std::optional<Quantized> x = uniformly_dequantized_from(graph, node.input(0));
-  const Shape* shape = x ? known_shape(x->values) : nullptr;
+  const Shape* shape = x ? shape_of(x->values) : nullptr;
   if (result.clamps() || shape == nullptr || shape->rank() < 3 || shape->rank() > 5) return false;
   std::vector<Value*> inputs = node.inputs();
   inputs.resize(own_inputs);
@@ -107,7 +107,7 @@ class FunctionOfBytes {
   /// Null if the value is no such function.
   Value* argument() const {
     if (!is_found_ || argument_ == nullptr) return nullptr;
-    const Shape* shape = known_shape(argument_);
+    const Shape* shape = shape_of(argument_);
     return constant_rank_ <= (shape != nullptr ? shape->rank() : 0) ? argument_ : nullptr;
   }
 
@@ -189,8 +189,7 @@ class FunctionOfBytes {
 }  // namespace
 
 // Before: QuantizeLinear(Relu(DequantizeLinear(a) + DequantizeLinear(b)))    QuantizeLinear(QuantizedConv(x, w, ...))
-// After:  QuantizedAdd(a, b, ..., activation = Relu)                         QuantizedConv(x, w, ..., scale, zero
-// point)
+// After:  QuantizedAdd(a, b, ..., activation = Relu)                         QuantizedConv(x, w, ..., coding)
 bool fuse_quantization(Rewriter& graph, Node& quantize) {
   const std::optional<Quantized> y = result_of_quantize(graph, quantize);
   if (!y) return false;

@@ -39,8 +39,8 @@ class TailedProduct {
 
   /// Whether `addend` may have the product's shape.
   bool may_add(const Value* addend) const {
-    const Shape* own = known_shape(node_->output());
-    const Shape* other = known_shape(addend);
+    const Shape* own = shape_of(node_->output());
+    const Shape* other = shape_of(addend);
     return !has(kTailResidual.values) && !is_closed() &&
            (own == nullptr || other == nullptr || ir::may_equal(*own, *other));
   }
@@ -134,7 +134,7 @@ bool split_product_scale(Rewriter& graph, Node& product) {
   const Node* mul = Rewriter::producer(product.input(kPlaces.b.scale), "Mul");
   if (!is_built_in(graph, mul, "Mul")) return false;
   for (const int side : {0, 1}) {
-    const Shape* shape = known_shape(mul->input(side));
+    const Shape* shape = shape_of(mul->input(side));
     if (shape == nullptr || shape->rank() > 0) continue;
     Value* of_weights = mul->input(1 - side);
     graph.set_input(product, kPlaces.a.scale, mul->input(side));

@@ -38,7 +38,7 @@ bool recognize_rotation(Rewriter& graph, Node& node) {
   const int rank = passes::rank_of(x.value()).value_or(0);
   if (rank == 0 || passes::rank_of(node.output()).value_or(ir::kMaxRank) == ir::kMaxRank) return false;
   const int64_t size = x.value()->type.shape->back();
-  if (size <= 0 || size % 2 != 0 || !passes::is_same_axis(turned.node().attributes.get_int("axis"), -1, rank) ||
+  if (size <= 0 || size % 2 != 0 || !is_last_axis(turned.node().attributes.get_int("axis"), x.value()) ||
       !slices_half(first.node(), 0) || !slices_half(second.node(), 1)) {
     return false;
   }

@@ -7,6 +7,7 @@
 
 #include "core/ir_names.h"
 #include "params/elementwise.h"
+#include "passes/queries.h"
 #include "passes/rewriter.h"
 
 namespace minirt::runtime::lowering {
@@ -14,6 +15,10 @@ namespace minirt::runtime::lowering {
 using ir::Node;
 using ir::Value;
 using passes::Rewriter;
+using passes::shape_of;
+
+/// Of ReduceMean.
+inline constexpr passes::ListOperand kMeanAxes{"axes", 18};
 
 bool recognize_gated_activation(Rewriter& graph, Node& node);
 bool recognize_hard_sigmoid(Rewriter& graph, Node& node);
@@ -58,6 +63,10 @@ bool is_private(const Node& node, std::string_view op_type);
 /// The node's operator as profiles show it, with what has been fused into it: "Conv+Relu".
 std::string operation_of(const Node& node);
 
+/// Whether `axis` is certainly the last one of `value`.
+inline bool is_last_axis(int64_t axis, const Value* value) {
+  return passes::is_same_axis(axis, -1, passes::rank_of(value));
+}
 /// The constant `value`, if it is one number that broadcasts to `other` without raising its rank.
 std::optional<double> scalar_for(const Value* value, const Value* other);
 
