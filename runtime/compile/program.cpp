@@ -65,6 +65,7 @@ class ProgramCompiler::Unit {
     add_nodes(graph);
     program_.outputs = read(graph.outputs());
     for (std::size_t i = 0; i < program_.outputs.size(); ++i) program_.slots[program_.outputs[i]].outputs.push_back(i);
+    // Only a device needs it, and a build without float16 has none.
     if (precision::kHasFloat16) mark_what_only_steers(program_);
     return std::move(program_);
   }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "compile/precision/node_widths.h"
 #include "core/constant.h"
 #include "ops/registry.h"
 
@@ -16,12 +17,6 @@ class Value;
 }  // namespace minirt::ir
 
 namespace minirt::runtime {
-
-struct NodeWidths {
-  /// For a heavy layer: whether it reads its factors as float16.
-  bool multiplies_halves = false;
-  bool writes_halves = false;
-};
 
 struct NodeLabel {
   std::string name;

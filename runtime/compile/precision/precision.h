@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "compile/program.h"
+#include "compile/precision/node_widths.h"
 #include "ir/graph.h"
 #include "passes/exactness.h"
 
