@@ -20,7 +20,7 @@ bool can_widen(const Rewriter& graph, const Value* value, int depth) {
   }
   const Node* node = Rewriter::sole_producer(value);
   // A copy gets the QuantizeLinear's opset, which may lack a norm that has been recognized.
-  if (depth == 0 || node == nullptr || node->opset != graph.opset()) return false;
+  if (depth == 0 || node == nullptr || node->opset > graph.opset()) return false;
   return node->outputs().size() == 1 && is_built_in(graph, node, node->op_type) && node->subgraphs().empty() &&
          is_half(node->input(0)) && !node->attributes.has("dtype") &&
          !passes::lists("Cast CastLike BitCast", node->op_type) &&
