@@ -138,7 +138,8 @@ bool multiply_integers(Rewriter& graph, Node& node) {
   const std::optional<Quantized> b = dequantized_from(graph, node.input(1));
   if (!a || !b || !is_built_in(graph, &node, node.op_type)) return false;
   const std::optional<WeightAxes> weight = weight_axes(node.op_type, node.attributes, b->values);
-  if (!weight || weight->depth > kMostExactDepth || b->axis.value_or(weight->columns) != weight->columns) return false;
+  if (!weight || b->axis.value_or(weight->columns) != weight->columns) return false;
+  if (weight->depth == ir::kUnknown || weight->depth > kMostExactDepth) return false;
 
   Attributes attributes = window_attributes(node);
   Value* bias = node.input(2);

@@ -101,6 +101,13 @@ TEST_CASE("products that do not match run in float") {
                          {.skipped_steps = {"use_integer_kernels"}}) == "DequantizeLinear Conv QuantizeLinear");
 }
 
+TEST_CASE("a product of an open number of terms does not wrap") {
+  check_outputs(R"(input n: int64[1]; v = Expand(uint8[1]{255}, n); c = Unsqueeze(v, int64[1]{1}); r = Transpose(c)
+                   a = DequantizeLinear(r, float32[]{1}); b = DequantizeLinear(c, float32[]{1}, uint8[]{127})
+                   y = MatMul(a, b); output y)",
+                {"int64[1]{70000}"}, {"float32[1,1]{2284800000}"});
+}
+
 TEST_CASE("weights that run in float are dequantized once, with what follows from them alone") {
   check_quantized("n = Neg(m); k = Abs(n); y = MatMul(x, k)", "MatMul", "");
   check_quantized("k = Neg(float32[7,3] random); y = MatMul(x, k)", "Neg MatMul", "");
