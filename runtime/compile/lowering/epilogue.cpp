@@ -168,6 +168,8 @@ bool fuse_activation(Rewriter& graph, Node& node) {
   std::optional<Product> product = sole_product(graph, node.input(0));
   const bool is_requant = function->op == UnaryOp::Requant;
   if (!product) return !is_requant && fuse_into_binary(graph, node, *function);
+  // A Requant gives float32, and a product the type of its factors.
+  if (is_requant && node.input(0)->type.dtype != DType::Float32) return false;
   const bool comes_last = product->residual != nullptr || (is_requant && product->has_activation());
   kernels::Unary& place = comes_last ? product->epilogue.after_residual : product->epilogue.activation;
   if (place.op != UnaryOp::Identity) return false;

@@ -147,6 +147,18 @@ TEST_CASE("a Requant is part of the epilogue") {
                   "DequantizeLinear MatMul+Relu+Requant Add", "");
 }
 
+TEST_CASE("a Requant of half floats gives float32, whatever precedes it") {
+  for (const char* dtype : {"float16", "bfloat16"}) {
+    for (const std::string& before :
+         {ir::text("r = Conv(x, ", dtype, "[1,1,1,1]{3})"), ir::text("r = MatMul(x, ", dtype, "[1,1]{3})"),
+          std::string("d = Add(x, x); r = Add(d, x)")}) {
+      check_outputs(
+          ir::text("input x: ", dtype, "[1,1,8192,1]; ", before, "; y = Requant(r, scale=4001.0, shift=1); output y"),
+          {ir::text(dtype, "[1,1,8192,1]{1}")}, {"float32[1,1,8192,1]{6001}"});
+    }
+  }
+}
+
 TEST_CASE("arithmetic stays in 8 bits") {
   check_quantized("r = Add(a, b)", "QuantizedAdd");
   check_quantized("c = Sub(b, a); r = Relu(c)", "QuantizedSub+Relu");
