@@ -139,6 +139,8 @@ void Editor::finish() {
 void Editor::follow_new_sizes() {
   const std::vector<ir::Node*> patched = is_resized() ? resizer_->follow(former_shapes_) : std::vector<ir::Node*>{};
   resizer_.reset();
+  // The next Resizer infers them anew, so they must not be listed as they are if the rest of finish() fails.
+  has_stale_types_ = true;
   former_shapes_.clear();
   for (ir::Value* value : values_from({patched.begin(), patched.end()})) forget_sizes(*value);
 }

@@ -26,6 +26,7 @@ void replay(const std::string& folder, void (*target)(std::string_view)) {
 
 TEST_CASE("every kept input is handled or refused") {
   replay("cache", try_cache);
+  replay("edits", try_edits);
   replay("model", try_model);
   replay("npy", try_npy);
   replay("npz", try_npz);
