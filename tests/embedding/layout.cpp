@@ -1,4 +1,5 @@
 // The sizes that built programs rely on, with libstdc++ on a 64-bit machine. It only has to compile.
+#include "minirt/compare.hpp"
 #include "minirt/frame.h"
 #include "minirt/frame.hpp"
 #include "minirt/graph.hpp"
@@ -22,6 +23,9 @@ static_assert(sizeof(Plan) == 104);
 static_assert(sizeof(PlanStep) == 216);
 static_assert(sizeof(Frame) == 184);
 static_assert(sizeof(FrameOptions) == 168);
+static_assert(sizeof(TensorComparison) == 160);
+static_assert(sizeof(CompareOptions) == 872);
+static_assert(sizeof(ModelComparison) == 160);
 
 // These never change.
 static_assert(sizeof(Error) == 40);
@@ -32,6 +36,9 @@ static_assert(sizeof(Operation) == 112);
 static_assert(sizeof(OpsetInfo) == 40);
 static_assert(sizeof(PassInfo) == 72);
 static_assert(sizeof(SubgraphInfo) == 104);
+static_assert(sizeof(MetadataEntry) == 64);
+static_assert(sizeof(Connection) == 64);
+static_assert(sizeof(ComparedTensor) == 264);
 static_assert(sizeof(Plane) == 24);
 static_assert(sizeof(FrameMapping) == 32);
 static_assert(sizeof(minirt_plane) == 24);
