@@ -9,7 +9,8 @@
 
 namespace minirt::onnx {
 
-/// Between them, its two functions are shown all that the model is made of.
+/// Between them, its two functions are shown all that the model is made of, but for the elements of
+/// tensors of 4 and 2 bits that lie apart.
 class WeightSupplier {
  public:
   /// The model, except for the elements that lie apart.

@@ -19,7 +19,7 @@ constexpr std::string_view kNeedsNoReading =
     // Licences and hints: to compute in a narrower type, to leave results unsorted, and to work in chunks.
     " Range.stash_type TopK.sorted LinearAttention.chunk_size"
     // ONNX lets an input override these.
-    " Optional.type SplitToSequence.keepdims Dropout.ratio"
+    " Optional.type Dropout.ratio"
     // From the first opsets. Exporters went on writing them for years.
     " *.consumed_inputs BatchNormalization.is_test Dropout.is_test=1"
     " RNN.output_sequence GRU.output_sequence LSTM.output_sequence"
