@@ -12,7 +12,8 @@ endif()
 
 function(minirt_add_fuzz_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE minirt_fuzz_targets minirt_test_support minirt_static)
+  # The library comes first, so that its copies of inline functions win over the helpers' unoptimized ones.
+  target_link_libraries(${name} PRIVATE minirt_fuzz_targets minirt_static minirt_test_support minirt_static)
   target_compile_options(${name} PRIVATE ${fuzz_options})
   minirt_set_warnings(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

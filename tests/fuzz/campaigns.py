@@ -63,8 +63,8 @@ def fuzz(name: str, build: Path, seconds: int) -> tuple[float, int, bool]:
         *corpus_of(name, folder),
         f"-max_len={campaign.longest_input}",
         f"-artifact_prefix={folder}/{name}-",
-        # With these two, libFuzzer's bookkeeping takes as long as the models do.
-        "-entropic=0",
+        "-entropic_scale_per_exec_time=1",
+        # With counters, libFuzzer's bookkeeping takes as long as the models do.
         "-use_counters=0",
         "-len_control=0",
         "-print_final_stats=1",

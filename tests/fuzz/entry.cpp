@@ -11,7 +11,8 @@
 /// A freed block is reused soon, which keeps the heap in the CPU's caches. ASAN_OPTIONS=malloc_context_size=30 brings
 /// back the stacks that allocated and freed it.
 extern "C" __attribute__((visibility("default"))) const char* __asan_default_options() {
-  return "quarantine_size_mb=4:malloc_context_size=2:allocator_release_to_os_interval_ms=-1:handle_sigill=1";
+  return "quarantine_size_mb=1:thread_local_quarantine_size_kb=64:malloc_context_size=0:allocator_release_to_os_"
+         "interval_ms=-1:handle_sigill=1";
 }
 
 /// The tests' helpers use doctest's assertions, which need a context.

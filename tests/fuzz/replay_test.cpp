@@ -66,6 +66,7 @@ TEST_CASE("what rounding, an overflow or a limit explains is no departure") {
   CHECK(judge("y = Neg(x)", result("float32[2]{-3,-4.000001}")) == "");
   CHECK(judge("y = Floor(x)", result("float32[2]{2,4}")) == "");
   CHECK(judge("s = Sign(x); y = Floor(s)", result("float32[2]{0,1}")) == "");
+  CHECK(judge("s = Sign(x); y = Unique(s)", result("float32[2]{1,1}")) == "");
   CHECK(judge("y = Mul(x, float32[]{1e38})", result("float32[2]{3e38,3e38}")) == "");
   CHECK(judge("y = Neg(x)", Error{ErrorCode::OutOfMemory, "no"}) == "");
 }

@@ -106,7 +106,8 @@ ir::Tensor with_noise(const ir::Tensor& tensor, double size, test::Random& rando
   return ir::Tensor::from_doubles(tensor.dtype(), tensor.shape(), numbers);
 }
 
-/// What nodes compute gets noise too, since one that saturates would swallow that of its inputs.
+/// What nodes compute gets noise too, since one that saturates would swallow that of its inputs. Each element has
+/// its own, which breaks ties.
 Result<Tensors> noisy_reference(ir::Model model, Tensors inputs, const std::vector<DType>& dtypes, double size,
                                 test::Random& random) {
   ir::Graph& graph = *model.graph;
@@ -115,9 +116,14 @@ Result<Tensors> noisy_reference(ir::Model model, Tensors inputs, const std::vect
     ir::Value& value = *next++;
     if (value.initializer) value.initializer = with_noise(*value.initializer, size, random);
     if (value.producer() == nullptr || !ir::kFloats.contains(dtype)) continue;
-    ir::Value& factor = graph.add_initializer("noise", with_noise(ir::Tensor::scalar(dtype, 1), size, random));
-    ir::Node& product = graph.add_node("Mul", ir::kLatestOpset, {&factor});
+    if (random.chance(0.3F)) continue;
+    ir::Node& noise = graph.add_node("RandomUniformLike", ir::kLatestOpset, {});
+    noise.attributes = {{"low", static_cast<float>(1 - size)},
+                        {"high", static_cast<float>(1 + size)},
+                        {"seed", static_cast<float>(random.integer(0, 1000000))}};
+    ir::Node& product = graph.add_node("Mul", ir::kLatestOpset, {noise.add_output("noise")});
     value.replace_uses_with(*product.add_output(value.name));
+    noise.set_input(0, &value);
     product.set_input(1, &value);
   }
   graph.sort_topologically();
