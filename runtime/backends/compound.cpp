@@ -10,12 +10,6 @@
 namespace minirt::runtime {
 namespace {
 
-Operand temporary_in_order(PrepareContext& plan, DType dtype, const Shape& shape, const AxisOrder& order) {
-  Operand temporary = plan.temporary(dtype, shape);
-  temporary.strides = packed_strides(shape, order);
-  return temporary;
-}
-
 bool is_float_step(const FormulaStep& step, std::span<const Operand> values) {
   const DType dtype = values[step.a].dtype;
   return step.op <= ElementOp::Mask && ir::kFloats.contains(dtype) && dtype != DType::Float64;
@@ -60,7 +54,7 @@ void Backend::conv_chain(PrepareContext& plan, std::span<const ChainedConv> laye
     const kernels::Window& window = params.window;
     const Shape shape{window.batch, params.output_channels, window.height.output, window.width.output};
     operands.x = image;
-    if (!operands.y) operands.y = temporary_in_order(plan, image.dtype, shape, Layout::channels_last(4).order);
+    if (!operands.y) operands.y = plan.temporary_in_order(image.dtype, shape, Layout::channels_last(4).order);
     conv(plan, params, operands);
     image = operands.y;
   }
@@ -75,7 +69,7 @@ void Backend::formula(PrepareContext& plan, const FormulaProblem& problem) const
   values.assign(problem.values.begin(), problem.values.end());
   const Operand& y = problem.values.front();
   for (Operand& value : values) {
-    if (!value) value = temporary_in_order(plan, value.dtype, y.shape, memory_order(y.shape, y.strides));
+    if (!value) value = plan.temporary_in_order(value.dtype, y.shape, memory_order(y.shape, y.strides));
   }
   for (const FormulaStep& step : problem.steps) {
     if (!is_float_step(step, values)) {

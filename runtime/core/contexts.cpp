@@ -52,6 +52,12 @@ void TypeContext::require_same_dtype(std::initializer_list<int> inputs) const {
   }
 }
 
+Operand PrepareContext::temporary_in_order(DType dtype, const Shape& shape, const AxisOrder& order) {
+  Operand made = temporary(dtype, shape);
+  made.strides = packed_strides(shape, order);
+  return made;
+}
+
 Operand PrepareContext::scalar(double value, DType dtype) {
   int64_t element = 0;
   Tensor number = Tensor::over(dtype, {}, &element);

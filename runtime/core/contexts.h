@@ -229,6 +229,7 @@ class PrepareContext : public TypeContext {
 
   /// Dense, uninitialized, 64-byte aligned memory where the node runs. It lasts through the node's kernels.
   virtual Operand temporary(DType dtype, const Shape& shape) = 0;
+  Operand temporary_in_order(DType dtype, const Shape& shape, const AxisOrder& order);
   /// A constant where the node runs. One that equals the last bind's costs nothing but the comparison.
   virtual Operand literal(const Tensor& tensor) = 0;
   Operand scalar(double value, DType dtype);

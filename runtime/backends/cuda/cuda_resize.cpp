@@ -25,8 +25,7 @@ void CudaBackend::resize(PrepareContext& plan, const ResizeProblem& problem) con
     first.axes = rest.axes.first(cuda::kMaxResampledAxes);
     Shape shape = rest.x.shape;
     for (const ResizeAxis& axis : first.axes) shape[axis.axis] = rest.y.shape[axis.axis];
-    first.y = plan.temporary(DType::Float32, shape);
-    first.y.strides = packed_strides(shape, problem.order);
+    first.y = plan.temporary_in_order(DType::Float32, shape, problem.order);
     resample(plan, first);
     rest.x = first.y;
     rest.axes = rest.axes.subspan(cuda::kMaxResampledAxes);

@@ -16,19 +16,13 @@ Operand as_pixels(Operand images, int64_t channels, int64_t pixel_stride) {
   return images;
 }
 
-Operand Retyping::temporary(const Shape& shape, const AxisOrder& order) const {
-  Operand made = plan_.temporary(dtype_, shape);
-  made.strides = packed_strides(shape, order);
-  return made;
-}
-
 Operand Retyping::read(const Operand& x, const AxisOrder& order) const {
   if (!x || x.dtype == dtype_) return x;
   Operand distinct = x;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (x.strides[axis] == 0) distinct.shape[axis] = std::min<int64_t>(x.shape[axis], 1);
   }
-  const Operand converted = temporary(distinct.shape, order);
+  const Operand converted = plan_.temporary_in_order(dtype_, distinct.shape, order);
   if (x.size() > 0) backend_.copy(plan_, distinct, converted);
   return distinct.shape == x.shape ? converted : converted.broadcast_to(x.shape);
 }
@@ -50,7 +44,7 @@ Operand Retyping::read_bias(const Operand& bias) const {
 
 void Retyping::write(const Operand& y, const AxisOrder& order, FunctionRef<void(const Operand&)> compute) const {
   if (y.dtype == dtype_) return compute(y);
-  const Operand result = temporary(y.shape, order);
+  const Operand result = plan_.temporary_in_order(dtype_, y.shape, order);
   compute(result);
   backend_.copy(plan_, result, y);
 }

@@ -37,8 +37,6 @@ class Retyping {
   }
 
  private:
-  Operand temporary(const Shape& shape, const AxisOrder& order) const;
-
   const Backend& backend_;
   PrepareContext& plan_;
   DType dtype_;

@@ -185,8 +185,7 @@ void SimdBackend::copy(PrepareContext& plan, const Operand& x, const Operand& y)
     }
     if (x.dtype != y.dtype && y.dtype == kDTypeOf<Element> && as_transposition(loops)) {
       // Converting is quick only along rows, and transposing only within one type.
-      Operand floats = plan.temporary(kDTypeOf<Element>, x.shape);
-      floats.strides = packed_strides(x.shape, memory_order(x.shape, x.strides));
+      const Operand floats = plan.temporary_in_order(kDTypeOf<Element>, x.shape, memory_order(x.shape, x.strides));
       if (!as_transposition(loops_over({floats, x}))) {
         copy(plan, x, floats);
         return copy(plan, floats, y);

@@ -12,8 +12,7 @@ bool is_in_planes(const Shape& shape, const Strides& strides) {
 }
 
 Operand interleaved(PrepareContext& node, const Operand& planes) {
-  Operand pixels = node.temporary(planes.dtype, planes.shape);
-  pixels.strides = packed_strides(planes.shape, Layout::channels_last(planes.rank()).order);
+  Operand pixels = node.temporary_in_order(planes.dtype, planes.shape, Layout::channels_last(planes.rank()).order);
   node.backend().integer().interleave_planes(node, planes, pixels);
   return pixels;
 }

@@ -131,8 +131,7 @@ class Resize final : public ResizeOperator {
     if (has_bytes) {
       if (emit_fast_byte_resize(node, problem)) return;
       problem.x = packed(node, x, DType::Float32, problem.order);
-      problem.y = node.temporary(DType::Float32, y.shape);
-      problem.y.strides = packed_strides(y.shape, problem.order);
+      problem.y = node.temporary_in_order(DType::Float32, y.shape, problem.order);
     }
     const Backend& backend = node.backend();
     backend.resize(node, problem);

@@ -93,8 +93,7 @@ bool prefer_device(LayoutContext& node, Problem problem) {
 Operand packed(PrepareContext& node, const Operand& x, DType dtype, const AxisOrder& order) {
   const Layout layout = order.empty() ? Layout::dense(x.rank()) : Layout{order};
   if (!x || (x.dtype == dtype && layout.admits(x.shape, x.strides))) return x;
-  Operand copy = node.temporary(dtype, x.shape);
-  copy.strides = packed_strides(x.shape, layout.order);
+  Operand copy = node.temporary_in_order(dtype, x.shape, layout.order);
   emit_copy(node, x, copy);
   return copy;
 }
