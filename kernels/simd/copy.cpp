@@ -1,5 +1,6 @@
 // Copies that keep the rows, and copies that transpose them in registers.
 #include "simd/lanes.h"
+#include "simd/shuffles.h"
 #include "simd/vector_functions.h"
 
 namespace minirt::kernels::MINIRT_ISA {
@@ -10,11 +11,7 @@ template <int kDistance>
 MINIRT_INLINE void exchange_blocks(Vec (&rows)[kLanes]) {
 #pragma GCC unroll 16
   for (int row = 0; row < kLanes; ++row) {
-    if ((row & kDistance) != 0) continue;
-    const Vec a = rows[row];
-    const Vec b = rows[row + kDistance];
-    rows[row] = shuffle(a, b, [](int i) { return (i & kDistance) != 0 ? kLanes + i - kDistance : i; });
-    rows[row + kDistance] = shuffle(a, b, [](int i) { return (i & kDistance) != 0 ? kLanes + i : i + kDistance; });
+    if ((row & kDistance) == 0) swap_blocks<kDistance>(rows[row], rows[row + kDistance]);
   }
   if constexpr (2 * kDistance < kLanes) exchange_blocks<2 * kDistance>(rows);
 }

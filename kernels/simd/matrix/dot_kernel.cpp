@@ -1,6 +1,6 @@
 // The microkernel for few columns, or for weights that lie column by column: vectors run along the depth.
 #include "simd/matrix/microkernel.h"
-#include "simd/matrix/shuffles.h"
+#include "simd/shuffles.h"
 
 namespace minirt::kernels::MINIRT_ISA {
 namespace {

@@ -1,6 +1,6 @@
 #include "simd/matrix/pack.h"
 
-#include "simd/matrix/shuffles.h"
+#include "simd/shuffles.h"
 
 namespace minirt::kernels::MINIRT_ISA {
 namespace {
