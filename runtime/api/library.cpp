@@ -4,7 +4,7 @@
 
 #include "backends/cpu_backend.h"
 #include "compile/lowering/lower.h"
-#include "core/selection.h"
+#include "core/reduced_build.h"
 #include "ir/model.h"
 #include "ops/registry.h"
 #include "passes/catalog.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "core/selection.h"
+#include "core/reduced_build.h"
 
 namespace minirt::runtime {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/selection.h"
+#include "core/reduced_build.h"
 #include "ir/graph.h"
 
 namespace minirt::runtime {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compile/semantics.h"
-#include "core/selection.h"
+#include "core/reduced_build.h"
 #include "ir/failure.h"
 #include "sizes/resizer.h"
 

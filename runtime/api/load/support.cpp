@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/selection.h"
+#include "core/reduced_build.h"
 
 namespace minirt::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/selection.h"
+#include "core/reduced_build.h"
 
 #include "ir/failure.h"
 
