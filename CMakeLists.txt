@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(minirt VERSION 0.1.0 DESCRIPTION "A small, fast ONNX inference runtime" LANGUAGES C CXX)
+project(minirt VERSION 0.2.0 DESCRIPTION "A small, fast ONNX inference runtime" LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   # The tests need every operator.
