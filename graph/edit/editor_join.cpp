@@ -94,7 +94,6 @@ void Editor::join(ir::Model guest, const Names& outputs, const Names& inputs) {
     // The guest must fit the sizes that the host ends up with.
     model_.graph->sort_topologically();
     follow_new_sizes();
-    has_stale_types_ = true;
   }
   ir::Graph& main = graph();
   const std::vector<Link> links = find_links(main, *guest.graph, outputs, inputs);

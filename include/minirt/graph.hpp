@@ -187,6 +187,7 @@ class MINIRT_API Graph {
   Status set_weight(const std::string& tensor, const Tensor& value);
   /// Appends a copy of `other`, whose edits are finished first. What is not connected stays an input or an output, and
   /// a name that is taken gets a suffix. Fails unless there is an opset at which both graphs keep their meaning.
+  /// This graph's nodes first follow any new sizes of its inputs, as in finish_edits(), even if the join then fails.
   Status join(Graph& other, const std::vector<Connection>& connections);
 
   /// A new node reads `tensor`, and what read that before reads the new node. Gives the name of its output.

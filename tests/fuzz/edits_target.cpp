@@ -135,6 +135,9 @@ class Editor {
         Graph other = any_original(choices_);
         std::vector<Connection> connections;
         for (const std::string& output : names()) connections.push_back({output, choices_.one_in(4) ? name() : "x"});
+        // A join first follows new sizes, whatever comes of it. So does this one, which fails.
+        expect(!graph_.join(other, {{"", ""}}), "a tensor without a name is joined");
+        before_ = Listing(graph_);
         return graph_.join(other, connections);
       }
       default:
