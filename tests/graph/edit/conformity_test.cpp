@@ -148,7 +148,8 @@ TEST_CASE("operators on strings are checked too, though minirt does not run them
 TEST_CASE("a Scan must keep its states, also at opset 8, where they have a batch axis") {
   const std::string text = R"(
     opset 8; input s: float32[1,2]; input x: float32[1,3,2]
-    y = Scan(_, s, x, num_scan_inputs=1, body={ input a: float32[2]; input e: float32[2]; n = Add(a, e); output n })
+    y = Scan(_, s, x, num_scan_inputs=1, body={ input a: float32[2]; input e: float32[2]; n = Add(a, e)
+                                                output n: float32[2] })
     output y: float32[1,2])";
   const auto after_inserting = [&](const std::string& tensor, const Operation& operation) {
     Graph graph = open_graph(text);
