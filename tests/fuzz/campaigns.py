@@ -16,7 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import seeds
@@ -29,12 +30,12 @@ class Campaign:
     target: str
     share: int
     longest_input: int
-    cases: list[Path] = field(default_factory=list)
+    first_inputs: Callable[[], Iterable[seeds.Seed]] = list
 
 
 CAMPAIGNS = {
-    "model": Campaign("model", 45, seeds.LARGEST_SEED, seeds.ALL_CASES),
-    "extensions": Campaign("model", 25, seeds.LARGEST_SEED, seeds.EXTENSION_CASES),
+    "model": Campaign("model", 45, seeds.LARGEST_SEED, seeds.of_all_cases),
+    "extensions": Campaign("model", 25, seeds.LARGEST_SEED, seeds.of_extensions),
     "edits": Campaign("edits", 14, 128),
     "frame": Campaign("frame", 7, 96),
     "cache": Campaign("cache", 3, 64),
@@ -49,7 +50,7 @@ def corpus_of(name: str, folder: Path) -> list[Path]:
     corpus = folder / name
     if not corpus.exists():
         corpus.mkdir(parents=True)
-        for case, seed in seeds.seeds_in(CAMPAIGNS[name].cases):
+        for case, seed in CAMPAIGNS[name].first_inputs():
             (corpus / case).write_bytes(seed)
     kept = KEPT_INPUTS / name
     return [corpus, kept] if kept.exists() else [corpus]

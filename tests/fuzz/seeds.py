@@ -1,15 +1,20 @@
 """The models that fuzz_model starts from: each small test case, with its inputs as their defaults."""
 
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
 
+# The name of a case, and its model.
+Seed = tuple[str, bytes]
+
 LARGEST_SEED = 16384
 OWN_CASES = Path(__file__).parent.parent / "cases"
 # Their operators are beyond the standard domain, or take weights of 4 bits.
 EXTENSION_CASES = [OWN_CASES / name for name in ("custom", "deploy", "toolchains")]
-ALL_CASES = [OWN_CASES, Path(onnx.__file__).parent / "backend/test/data"]
 
 
 def seed_from(case: Path) -> bytes:
@@ -29,10 +34,20 @@ def seed_from(case: Path) -> bytes:
         return (case / "model.onnx").read_bytes()
 
 
-def seeds_in(folders: list[Path]) -> Iterator[tuple[str, bytes]]:
-    """Each with the name of its case."""
+def seeds_in(folders: list[Path]) -> Iterator[Seed]:
     for folder in folders:
         for model in folder.rglob("model.onnx"):
             seed = seed_from(model.parent)
             if len(seed) <= LARGEST_SEED:
                 yield model.parent.name, seed
+
+
+def of_extensions() -> Iterator[Seed]:
+    return seeds_in(EXTENSION_CASES)
+
+
+def of_all_cases() -> Iterator[Seed]:
+    """Ours, and ONNX's node tests."""
+    with tempfile.TemporaryDirectory() as node_tests:
+        subprocess.check_call([sys.executable, OWN_CASES.parent / "conformance/write_node_tests.py", node_tests])
+        yield from seeds_in([OWN_CASES, Path(node_tests)])
