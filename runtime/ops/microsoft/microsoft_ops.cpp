@@ -189,7 +189,7 @@ class SkipLayerNormalization final : public Operator {
       const std::span<const Term> fused =
           node.apply("FusedNorm", {node.input(kX), node.input(kGamma), beta, {}, node.input(kSkip)},
                      {{kNormAttribute, norm}, {"epsilon", epsilon_}}, node.has_output(kSum) ? 2 : 1);
-      node.set_output(kY, fused.front());
+      node.set_output(kY, node.cast(fused.front(), node.dtype(kX)));
       node.set_output(kSum, fused.back());
       return true;
     }
@@ -197,7 +197,9 @@ class SkipLayerNormalization final : public Operator {
     if (bias) sum = node.apply("Add", {sum, bias});
     const std::span<const Term> outputs =
         node.apply(norm, {sum, node.input(kGamma), beta}, {{"epsilon", epsilon_}}, count);
-    for (int output = 0; output < count; ++output) node.set_output(output, outputs[output]);
+    // RMSNormalization gives the type of its scale.
+    node.set_output(kY, node.cast(outputs[kY], node.dtype(kX)));
+    for (int output = kMean; output < count; ++output) node.set_output(output, outputs[output]);
     node.set_output(kSum, sum);
     return true;
   }

@@ -63,6 +63,12 @@ TEST_CASE("SkipLayerNormalization") {
       output y, y1, mean, mean1, inverse, inverse1, sum, sum1)");
 }
 
+TEST_CASE("SkipSimplifiedLayerNormalization keeps the type of its input beside a wider gain") {
+  check_outputs(R"(opset 1 com.microsoft; input x: float16[1,2]
+      y = com.microsoft.SkipSimplifiedLayerNormalization(x, x, float32[2]{3,5}); output y)",
+                {"float16[1,2]{2,-2}"}, {"float16[1,2]{3,-5}"});
+}
+
 TEST_CASE("SkipSimplifiedLayerNormalization adds its fourth input first") {
   check_alike(R"(opset 1 com.microsoft
       input x: float32[2,3,9]; input skip: float32[3,9]; const gamma: float32[9] = random; const bias: float32[9] = random
