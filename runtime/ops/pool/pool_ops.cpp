@@ -94,8 +94,14 @@ class MaxPool final : public Pool {
   }
 
   void prepare(PrepareContext& node) const override {
-    if (is_on_backend(node)) return emit_pool(node, PoolOp::Max);
-    emit_max_pool_with_indices(node, slide(node), column_major_);
+    if (is_on_backend(node)) {
+      emit_pool(node, PoolOp::Max);
+    } else {
+      emit_max_pool_with_indices(node, slide(node), column_major_);
+    }
+    // A window that holds only padding gives -infinity, which would be cast to 0.
+    if (node.dtype(0) == DType::Int8)
+      node.backend().unary(node, {kernels::UnaryOp::Clip, INT8_MIN, INT8_MAX}, node.output(0), node.output(0));
   }
 
  private:

@@ -24,6 +24,14 @@ TEST_CASE("an AveragePool counts declared padding if asked, but never the overha
                 {"float32[1,1,2]{4.5,3}", "float32[1,1,2]{3,1.5}", "float32[1,1,2]{-3,9}"});
 }
 
+TEST_CASE("MaxPool of bytes gives the least one for a window that holds only padding") {
+  for (const char* outputs : {"y", "y, places"}) {
+    check_outputs(ir::text("input x: int8[1,1,2]; ", outputs,
+                           " = MaxPool(x, kernel_shape=[2], dilations=[3], pads=[1,1]); output y"),
+                  {"int8[1,1,2]{5,-7}"}, {"int8[1,1,1]{-128}"});
+  }
+}
+
 TEST_CASE("MaxPool numbers its indices through all images, by rows or by columns") {
   check_outputs(R"(input x: float32[1,2,2,3]
       y, rows = MaxPool(x, kernel_shape=[2,2]); z, columns = MaxPool(x, kernel_shape=[2,2], storage_order=1)
