@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "compile/program.h"
 #include "ops/math/unary.h"
@@ -36,6 +37,9 @@ bool fuse(Rewriter& graph, Node& node, Product product) {
 std::optional<Product> sole_product(const Rewriter& graph, const Value* value) {
   return Product::of(graph, Rewriter::sole_producer(value));
 }
+
+/// Products flush denormals to zero, which would undo the epsilon of Log(x + 1e-40).
+bool is_denormal(double number) { return number != 0 && std::abs(number) < std::numeric_limits<float>::min(); }
 
 bool fuse_into_binary(Rewriter& graph, Node& node, const kernels::Unary& activation) {
   const Node* binary = Rewriter::sole_producer(node.input(0));
@@ -143,6 +147,7 @@ bool fuse_addend(Rewriter& graph, Node& add) {
     std::optional<Product> product = sole_product(graph, add.input(side));
     if (!product || product->residual != nullptr || product->epilogue.after_residual.op != UnaryOp::Identity) continue;
     Value* addend = add.input(1 - side);
+    if (is_denormal(passes::uniform_value(addend).value_or(0))) continue;
     const std::optional<Shape>& result = add.input(side)->type.shape;
     const std::optional<Shape>& added = addend->type.shape;
     const bool is_conv = product->op_type.starts_with("Conv");
@@ -168,6 +173,7 @@ bool fuse_activation(Rewriter& graph, Node& node) {
   std::optional<Product> product = sole_product(graph, node.input(0));
   const bool is_requant = function->op == UnaryOp::Requant;
   if (!product) return !is_requant && fuse_into_binary(graph, node, *function);
+  if (is_denormal(function->alpha)) return false;
   // A Requant gives float32, and a product the type of its factors.
   if (is_requant && node.input(0)->type.dtype != DType::Float32) return false;
   const bool comes_last = product->residual != nullptr || (is_requant && product->has_activation());

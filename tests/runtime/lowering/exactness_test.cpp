@@ -97,6 +97,16 @@ TEST_CASE("a convolved mask is zero in its holes") {
       y = Greater(c, float32[]{0}); root = Sqrt(c); output y, root)");
 }
 
+TEST_CASE("a denormal epsilon survives a product") {
+  for (const char* product : {"MatMul(x, float32[1,1]{0.3})", "Conv(x, float32[1,1,1]{0.3})"}) {
+    for (const char* guard : {"Add", "Clip"}) {
+      check_outputs(ir::text("input x: float32[1,1,1]; p = ", product, "; g = ", guard,
+                             "(p, float32[]{1e-40}); y = Log(g); output y"),
+                    {"float32[1,1,1]{0}"}, {"float32[1,1,1]{-92.1034}"});
+    }
+  }
+}
+
 TEST_CASE("whole numbers are summed and divided exactly") {
   const auto check = [](std::string_view body, std::string_view input) {
     check_outputs(
