@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <future>
+#include <limits>
 
 #include "fuzz/harness.h"
 #include "ir/dtype.h"
@@ -68,13 +69,16 @@ std::string first_difference(const Tensors& got, const Tensors& expected, double
 
 /// Of all the floating-point numbers that a run meets.
 struct Magnitudes {
-  /// Infinite if there is a NaN too.
+  /// Infinite if there is a NaN too, or a denormal, which products flush to zero.
   double largest = 0;
   double coarsest_precision = precision_of(DType::Float32);
   /// Of each of the main graph's values, in their order.
   std::vector<DType> dtypes;
 
-  void add(double number) { largest = std::isnan(number) ? INFINITY : std::max(largest, std::abs(number)); }
+  void add(double number) {
+    const bool is_denormal = number != 0 && std::abs(number) < std::numeric_limits<float>::min();
+    largest = std::isnan(number) || is_denormal ? INFINITY : std::max(largest, std::abs(number));
+  }
 };
 
 std::optional<Magnitudes> magnitudes_in(ir::Model model, const Tensors& inputs) {
@@ -97,6 +101,11 @@ std::optional<Magnitudes> magnitudes_in(ir::Model model, const Tensors& inputs) 
     for (const double number : Internals::to_ir(tensor).to_doubles()) found.add(number);
   }
   return found;
+}
+
+bool has_wild_number(const Tensor& tensor) {
+  const auto is_wild = [](double number) { return !std::isfinite(number); };
+  return ir::kFloats.contains(tensor.dtype()) && std::ranges::any_of(Internals::to_ir(tensor).to_doubles(), is_wild);
 }
 
 ir::Tensor with_noise(const ir::Tensor& tensor, double size, test::Random& random) {
@@ -167,6 +176,10 @@ std::string departure(const Result<Tensors>& got, const Tensors& expected, const
   // What a loop without iterations stacks has the shape that inference can prove, and the optimizer proves more.
   const auto is_empty = [](const Tensor& tensor) { return tensor.size() == 0; };
   if (has_subgraphs(model) && std::ranges::any_of(expected, is_empty)) return {};
+
+  // A part of a long product may overflow in one order of its factors, and not in another.
+  const auto multiplies_all = [](const ir::Node& node) { return node.is("ReduceProd"); };
+  if (has_node(*model.graph, multiplies_all) && std::ranges::any_of(*got, has_wild_number)) return {};
 
   const std::optional<Magnitudes> magnitudes = magnitudes_in(model.clone(), inputs);
   if (!magnitudes || magnitudes->largest > kLargestTame) return {};
