@@ -39,26 +39,35 @@ bool is_random(const ir::Node& node) {
 /// It lets a product round its activations to bytes.
 bool asks_for_bytes(const ir::Node& node) { return node.attributes.has("accuracy_level"); }
 
+/// It may compute integers in float32, and round them.
+bool interpolates(const ir::Node& node) {
+  return (node.is("Resize") || node.is("Upsample")) && node.attributes.get_string("mode", "nearest") != "nearest";
+}
+
 /// The relative error of one rounding.
 double precision_of(DType dtype) {
   if (dtype == DType::BFloat16) return 0x1p-8;
   return dtype == DType::Float16 ? 0x1p-11 : 0x1p-24;
 }
 
-/// Floating-point elements may be off by `slack`, and by `tolerance` times their size.
-std::string first_difference(const Tensors& got, const Tensors& expected, double tolerance, double slack) {
+/// Floating-point elements may be off by `slack`, and by `tolerance` times their size. Integers may not, unless they
+/// are rounded, which allows them a step more.
+std::string first_difference(const Tensors& got, const Tensors& expected, double tolerance, double slack,
+                             bool are_rounded = false) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (got[i].dtype() != expected[i].dtype() || got[i].shape() != expected[i].shape()) {
       return ir::text("output ", i, " is ", got[i].dtype(), std::span(got[i].shape()), ", expected ",
                       expected[i].dtype(), std::span(expected[i].shape()));
     }
     if (got[i].dtype() == DType::Undefined || Internals::to_ir(got[i]) == Internals::to_ir(expected[i])) continue;
-    if (!ir::kFloats.contains(got[i].dtype())) return ir::text("the integers of output ", i, " differ");
+    const int step = ir::kFloats.contains(got[i].dtype()) ? 0 : 1;
+    if (step > 0 && !are_rounded) return ir::text("the integers of output ", i, " differ");
     const std::vector<double> ours = Internals::to_ir(got[i]).to_doubles();
     const std::vector<double> theirs = Internals::to_ir(expected[i]).to_doubles();
     for (std::size_t at = 0; at < ours.size(); ++at) {
       if (ours[at] == theirs[at] || (std::isnan(ours[at]) && std::isnan(theirs[at]))) continue;
-      if (std::isfinite(theirs[at]) && std::abs(ours[at] - theirs[at]) <= slack + (tolerance * std::abs(theirs[at]))) {
+      if (std::isfinite(theirs[at]) &&
+          std::abs(ours[at] - theirs[at]) <= step + slack + (tolerance * std::abs(theirs[at]))) {
         continue;
       }
       return ir::text("element ", at, " of output ", i, " is ", ours[at], ", expected ", theirs[at]);
@@ -92,11 +101,12 @@ std::optional<Magnitudes> magnitudes_in(ir::Model model, const Tensors& inputs) 
     }
   }
   if (has_node(*model.graph, asks_for_bytes)) found.coarsest_precision = 0x1p-8;
+  const bool rounds_integers = has_node(*model.graph, interpolates);
   const Result<Tensors> tensors = Trial::reference(std::move(model)).run(inputs);
   if (!tensors) return {};
   for (const Tensor& tensor : *tensors) {
     found.dtypes.push_back(tensor.dtype());
-    if (!ir::kFloats.contains(tensor.dtype())) continue;
+    if (!ir::kFloats.contains(tensor.dtype()) && !(rounds_integers && ir::kIntegers.contains(tensor.dtype()))) continue;
     found.coarsest_precision = std::max(found.coarsest_precision, precision_of(tensor.dtype()));
     for (const double number : Internals::to_ir(tensor).to_doubles()) found.add(number);
   }
@@ -164,6 +174,7 @@ Result<Tensors> Trial::run(const Tensors& inputs) {
 
 std::string departure(const Result<Tensors>& got, const Tensors& expected, const ir::Model& model,
                       const Tensors& inputs) {
+  if (has_node(*model.graph, is_random)) return {};
   if (!got) {
     // The optimizer also looks into a branch that the run does not take.
     const ErrorCode code = got.error().code;
@@ -171,7 +182,7 @@ std::string departure(const Result<Tensors>& got, const Tensors& expected, const
     return "it fails: " + got.error().message;
   }
   if (got->size() != expected.size()) return "the number of outputs differs";
-  if (first_difference(*got, expected, 1e-4, 1e-6).empty() || has_node(*model.graph, is_random)) return {};
+  if (first_difference(*got, expected, 1e-4, 1e-6).empty()) return {};
 
   // What a loop without iterations stacks has the shape that inference can prove, and the optimizer proves more.
   const auto is_empty = [](const Tensor& tensor) { return tensor.size() == 0; };
@@ -185,7 +196,7 @@ std::string departure(const Result<Tensors>& got, const Tensors& expected, const
   if (!magnitudes || magnitudes->largest > kLargestTame) return {};
   const double tolerance = std::max(1e-4, 32 * magnitudes->coarsest_precision);
   const double slack = (tolerance * magnitudes->largest) + 1e-6;
-  std::string difference = first_difference(*got, expected, tolerance, slack);
+  std::string difference = first_difference(*got, expected, tolerance, slack, has_node(*model.graph, interpolates));
   test::Random random(1);
   for (int i = 0; i < kNoisyRuns && !difference.empty(); ++i) {
     const Result<Tensors> noisy = noisy_reference(model.clone(), inputs, magnitudes->dtypes, tolerance / 8, random);
