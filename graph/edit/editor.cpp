@@ -60,6 +60,7 @@ ir::Graph& Editor::graph() {
 }
 
 ir::Graph& Editor::graph_to_edit() {
+  names_in_batch_.reset();
   ir::Graph& main = graph();
   if (!resizer_) resizer_.emplace(model_, semantics_);
   if (!is_finished_) return main;
@@ -201,8 +202,12 @@ void Editor::require_new_tensor_name(const std::string& name) {
   if (has_tensor(*model_.graph, name)) refuse("there already is a tensor '", name, "'");
 }
 
+std::string Editor::unused_name(const std::string& wish) {
+  return names_in_batch_ ? names_in_batch_->take(wish) : UnusedNames(*model_.graph, wish).take(wish);
+}
+
 void Editor::hand_over_name(ir::Value& value, ir::Value& successor) {
-  successor.name = std::exchange(value.name, unused_name(*model_.graph, value.name + "_before"));
+  successor.name = std::exchange(value.name, unused_name(value.name + "_before"));
   successor.declared = known_type(value);
 }
 

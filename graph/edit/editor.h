@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "edit/operation.h"
+#include "edit/references.h"
 #include "edit/types.h"
 #include "ir/function_ref.h"
 #include "ir/model.h"
@@ -81,6 +82,7 @@ class Editor {
   ir::Graph& graph_to_edit();
   static std::vector<ir::Value*> find_distinct(ir::Graph& scope, const Names& tensors);
   void require_new_tensor_name(const std::string& name);
+  std::string unused_name(const std::string& wish);
 
   using NodeEdit = ir::FunctionRef<void(Editor&, ir::Node&)>;
   /// Edits the node that `reference` names, or all those of "Type#all", or else none.
@@ -139,6 +141,8 @@ class Editor {
   /// It knows the sizes of all tensors before the first edit.
   std::optional<sizes::Resizer> resizer_;
   sizes::FormerShapes former_shapes_;
+  /// Spares an edit of "Type#all" a search of the graph for each new name. The next edit drops it.
+  std::optional<UnusedNames> names_in_batch_;
 };
 
 }  // namespace minirt::edit

@@ -91,7 +91,7 @@ Editor::Recipe Editor::check(const Operation& operation, ir::Graph& scope, const
 
 ir::Node& Editor::make_node(const Recipe& recipe, ir::Graph& scope) {
   ir::Node& node = scope.add_node(recipe.op_type, recipe.opset, {}, place_after(recipe.inputs, scope));
-  node.name = unused_name(*model_.graph, recipe.op_type);
+  node.name = unused_name(recipe.op_type);
   return node;
 }
 
@@ -105,14 +105,14 @@ void Editor::apply(const Recipe& recipe, ir::Node& node) {
   for (std::size_t i = 0; i < recipe.inputs.size(); ++i) node.set_input(i, make_input(recipe.inputs[i], node));
   drop_omitted_tail(node);
   while (node.outputs().size() < recipe.required_outputs) {
-    node.add_output(unused_name(*model_.graph, node.display_name() + "_output"));
+    node.add_output(unused_name(node.display_name() + "_output"));
   }
   note_change(node);
 }
 
 ir::Value* Editor::make_input(const ResolvedOperand& operand, ir::Node& node) {
   if (!operand.constant) return operand.value;
-  const std::string name = unused_name(*model_.graph, node.display_name() + "_constant");
+  const std::string name = unused_name(node.display_name() + "_constant");
   return &node.graph().add_initializer(name, *operand.constant);
 }
 
@@ -128,6 +128,7 @@ void Editor::edit_nodes(const std::string& reference, NodeEdit edit) {
     if (std::ranges::any_of(nodes, [](const ir::Node* node) { return !node->subgraphs().empty(); })) {
       std::ranges::reverse(nodes);
     }
+    editor->names_in_batch_.emplace(*editor->model_.graph, "");
     for (ir::Node* node : nodes) edit(*editor, *node);
   }
 }
@@ -150,7 +151,7 @@ std::string Editor::insert_after(ir::Value& value, const Operation& operation) {
   const Recipe recipe = check(operation, value.graph(), {&value});
 
   ir::Node& node = make_node(recipe, value.graph());
-  ir::Value& result = *node.add_output(unused_name(main, node.name + "_output"));
+  ir::Value& result = *node.add_output(unused_name(node.name + "_output"));
   result.type = value.type;
   if (value.is_graph_output() || value.type.dtype == DType::Undefined) result.declared = known_type(value);
   if (is_output) hand_over_name(value, result);
@@ -206,7 +207,7 @@ void Editor::add_node(const Operation& operation, const Names& outputs) {
   ir::Node& node = make_node(recipe, *scope);
   for (const std::string& name : outputs) {
     const bool is_required = node.outputs().size() < recipe.required_outputs;
-    node.add_output(name.empty() && is_required ? unused_name(*model_.graph, node.name + "_output") : name);
+    node.add_output(name.empty() && is_required ? unused_name(node.name + "_output") : name);
   }
   apply(recipe, node);
   has_stale_order_ = has_stale_order_ || scope->owner() != nullptr;  // It may capture what is computed later.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <unordered_set>
 
 #include "edit/refusal.h"
 
@@ -140,17 +139,19 @@ bool has_node(ir::Graph& main, std::string_view name) {
   return !items_named<ir::Node>(main, name, &ir::Graph::nodes).empty();
 }
 
-std::string unused_name(ir::Graph& main, const std::string& wish) {
-  std::unordered_set<std::string_view> similar;
+UnusedNames::UnusedNames(ir::Graph& main, std::string_view prefix) {
   const auto note = [&](const std::string& name) {
-    if (name.starts_with(wish)) similar.insert(name);
+    if (name.starts_with(prefix)) last_suffixes_.try_emplace(name);
   };
   for (const ir::Graph* graph : all_graphs(main)) {
     for (const ir::Value& value : graph->values()) note(value.name);
     for (const ir::Node& node : graph->nodes()) note(node.name);
   }
+}
+
+std::string UnusedNames::take(const std::string& wish) {
   std::string name = wish;
-  for (std::size_t suffix = 1; similar.contains(name); ++suffix) name = ir::text(wish, "_", suffix);
+  while (!last_suffixes_.try_emplace(name).second) name = ir::text(wish, "_", ++last_suffixes_[wish]);
   return name;
 }
 

@@ -1,8 +1,10 @@
 // Finds the nodes and tensors that a user names. The main graph is searched first, and then every subgraph.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/model.h"
@@ -29,8 +31,18 @@ ir::Value& find_visible_tensor(ir::Graph& scope, std::string_view reference);
 bool has_tensor(ir::Graph& main, std::string_view name);
 bool has_node(ir::Graph& main, std::string_view name);
 
-/// `wish`, with a suffix if a tensor or a node has that name.
-std::string unused_name(ir::Graph& main, const std::string& wish);
+/// Hands out names that no tensor and no node has, for wishes that start with `prefix`.
+class UnusedNames {
+ public:
+  UnusedNames(ir::Graph& main, std::string_view prefix);
+
+  /// `wish`, with a suffix if that name is taken.
+  std::string take(const std::string& wish);
+
+ private:
+  /// Of each name that is taken.
+  std::unordered_map<std::string, std::size_t> last_suffixes_;
+};
 
 /// Whether `inner` is `outer`, or lies within it.
 bool is_within(const ir::Graph& inner, const ir::Graph& outer);
