@@ -43,6 +43,7 @@ Tensors take_inputs(ir::Graph& graph) {
     const DType dtype = input->type.dtype == DType::Undefined ? DType::Float32 : input->type.dtype;
     inputs.push_back(input->initializer ? Internals::to_public(*input->initializer) : filled(dtype, shape, {}));
     input->initializer.reset();
+    input->carried.clear();
   }
   return inputs;
 }
