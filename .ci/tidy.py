@@ -26,6 +26,7 @@ GCC_ONLY_OPTIONS = r"-(mstringop-strategy|fno-align|fno-reorder-blocks|freorder-
 UNCHECKED = ["apps/examples/my_ops/warp_perspective.cu", "tests/cuda/layouts/check_layouts.cpp"]
 # For the sources that neither build has, beside the options of their nearest neighbour.
 EXTRA_OPTIONS = [
+    "-Iinclude",
     "-DMINIRT_FUZZ_TARGET=try_model",
     f"-isystem{nanobind.include_dir()}",
     f"-isystem{sysconfig.get_path('include')}",

@@ -310,6 +310,10 @@ void check_planar(const ir::Node& node) {
   if (shape_of_input(node, 0).value_or(ir::Shape::filled(4, 1)).rank() != 4) refuse("its input must have rank 4");
 }
 
+void require_attribute(const ir::Node& node, std::string_view name) {
+  if (!node.attributes.has(name)) refuse("attribute '", name, "' is required");
+}
+
 void check_subgraphs(const ir::Node& node) {
   if (node.is("Scan")) check_scan(node);
   if (node.is("If")) check_branches(node);
@@ -371,8 +375,8 @@ void check_operator_rules(const ir::Node& node) {
   if (is_among("AveragePool, LpPool, MaxPool, MaxUnpool")) check_pool(node);
   if (is_among("Max, Mean, Min, Sum") && node.opset < 8) check_equal_shapes(node);
   if (is_among("LayerNormalization, RMSNormalization")) length_of_axis(node, -1);
-  if (is_among("GRU, LSTM, RNN") && !node.attributes.has("hidden_size")) refuse("attribute 'hidden_size' is required");
-  if (node.is("RegexFullMatch") && !node.attributes.has("pattern")) refuse("attribute 'pattern' is required");
+  if (is_among("GRU, LSTM, RNN")) require_attribute(node, "hidden_size");
+  if (node.is("RegexFullMatch")) require_attribute(node, "pattern");
   if (node.is("Attention") && node.attributes.get_float("scale", 1) <= 0) refuse("attribute 'scale' must be positive");
 }
 

@@ -22,6 +22,7 @@ const kernels::HalfKernels* const kHalf = kernels::supported_half_kernels();
 
 std::vector<Half> every_half() {
   std::vector<Half> all;
+  all.reserve(1 << 16);
   for (int bits = 0; bits < 1 << 16; ++bits) all.push_back(std::bit_cast<Half>(static_cast<std::uint16_t>(bits)));
   return all;
 }
@@ -29,6 +30,7 @@ std::vector<Half> every_half() {
 TEST_CASE("float16 widens exactly, and is rounded to as the plain conversion does" * doctest::skip(kHalf == nullptr)) {
   const std::vector<Half> all = every_half();
   std::vector<float> expected;
+  expected.reserve(all.size());
   for (const Half each : all) expected.push_back(static_cast<float>(std::bit_cast<Float16>(each)));
   const Guarded<float> wide(std::ssize(all));
   kHalf->widen(all.data(), wide.data(), std::ssize(all) - 3);

@@ -4,7 +4,7 @@
 namespace minirt::runtime {
 
 std::shared_ptr<WeightCache> open_weight_cache(const ModelOptions& /*options*/, const ModelSource& /*source*/,
-                                               LogCallback /*log*/) {
+                                               LogCallback /*log*/) {  // NOLINT(performance-unnecessary-value-param)
   fail(ErrorCode::Unsupported, "a minirt that is built with MINIRT_OPERATORS has no cache folder");
 }
 
