@@ -119,7 +119,7 @@ bool replace_einsum_with_matmul(Rewriter& graph, Node& einsum) {
   const std::optional<Integers> order_a = order_for_matmul(left, batch, row, inner);
   const std::optional<Integers> order_b = order_for_matmul(right, batch, inner, column);
   if (!order_a || !order_b) return false;
-  // Einsum may broadcast the summed axis, which MatMul does not.
+  // NumPy's einsum broadcasts the summed axis, which MatMul does not. Open lengths are taken to match, as ONNX has it.
   const std::int64_t depth_a = length_of(a, left, inner);
   const std::int64_t depth_b = length_of(b, right, inner);
   if (depth_a == 0 || depth_b == 0 || (depth_a == 1) != (depth_b == 1)) return false;
