@@ -58,6 +58,7 @@ TEST_CASE("a wrong element, shape or refusal is a departure") {
   CHECK(judge("y = Neg(x)", result("float32[2]{-3,-4.5}")) == "element 1 of output 0 is -4.5, expected -4");
   CHECK(judge("y = Neg(x)", result("float32[2]{-3,nan}")) != "");
   CHECK(judge("y = Neg(x)", result("float32[1,2]{-3,-4}")) != "");
+  CHECK(judge("h = Add(x, float32[]{0.5}); y = Floor(h)", result("float32[2]{3,5}")) != "");
   CHECK(judge("y = ArgMax(x)", result("int64[1]{0}")) != "");
   CHECK(judge("y = Neg(x)", Error{ErrorCode::Unsupported, "no"}) == "it fails: no");
 }
@@ -67,6 +68,7 @@ TEST_CASE("what rounding, an overflow or a limit explains is no departure") {
   CHECK(judge("y = Floor(x)", result("float32[2]{2,4}")) == "");
   CHECK(judge("s = Sign(x); y = Floor(s)", result("float32[2]{0,1}")) == "");
   CHECK(judge("s = Sign(x); y = Unique(s)", result("float32[2]{1,1}")) == "");
+  CHECK(judge("t = Tile(x, int64[1]{16}); f = Floor(t); y = ReduceMax(f)", result("float32[1]{3}")) == "");
   CHECK(judge("y = Mul(x, float32[]{1e38})", result("float32[2]{3e38,3e38}")) == "");
   CHECK(judge("y = Neg(x)", Error{ErrorCode::OutOfMemory, "no"}) == "");
 }

@@ -1,6 +1,7 @@
 #include "fuzz/trial.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <future>
@@ -17,7 +18,7 @@ namespace {
 constexpr std::chrono::milliseconds kLoopTime{10};
 /// Beyond this, a square or a sum may overflow in one order of computing and not in another.
 constexpr double kLargestTame = 1e9;
-constexpr int kNoisyRuns = 12;
+constexpr int kNoisyRuns = 24;
 
 bool has_node(const ir::Graph& graph, bool (*test)(const ir::Node&)) {
   return std::ranges::any_of(graph.nodes(), [&](const ir::Node& node) {
@@ -125,10 +126,13 @@ ir::Tensor with_noise(const ir::Tensor& tensor, double size, test::Random& rando
   return ir::Tensor::from_doubles(tensor.dtype(), tensor.shape(), numbers);
 }
 
+/// Noise to one side moves equal elements over a step together, as another rounding of their formula would.
+enum class Lean : std::uint8_t { None, Down, Up };
+
 /// What nodes compute gets noise too, since one that saturates would swallow that of its inputs. Each element has
 /// its own, which breaks ties.
 Result<Tensors> noisy_reference(ir::Model model, Tensors inputs, const std::vector<DType>& dtypes, double size,
-                                test::Random& random) {
+                                Lean lean, test::Random& random) {
   ir::Graph& graph = *model.graph;
   auto next = graph.values().begin();
   for (const DType dtype : dtypes) {
@@ -137,8 +141,8 @@ Result<Tensors> noisy_reference(ir::Model model, Tensors inputs, const std::vect
     if (value.producer() == nullptr || !ir::kFloats.contains(dtype)) continue;
     if (random.chance(0.3F)) continue;
     ir::Node& noise = graph.add_node("RandomUniformLike", ir::kLatestOpset, {});
-    noise.attributes = {{"low", static_cast<float>(1 - size)},
-                        {"high", static_cast<float>(1 + size)},
+    noise.attributes = {{"low", static_cast<float>(lean == Lean::Up ? 1 : 1 - size)},
+                        {"high", static_cast<float>(lean == Lean::Down ? 1 : 1 + size)},
                         {"seed", static_cast<float>(random.integer(0, 1000000))}};
     ir::Node& product = graph.add_node("Mul", ir::kLatestOpset, {noise.add_output("noise")});
     value.replace_uses_with(*product.add_output(value.name));
@@ -202,7 +206,9 @@ std::string departure(const Result<Tensors>& got, const Tensors& expected, const
   std::string difference = first_difference(*got, expected, tolerance, slack, has_node(*model.graph, interpolates));
   test::Random random(1);
   for (int i = 0; i < kNoisyRuns && !difference.empty(); ++i) {
-    const Result<Tensors> noisy = noisy_reference(model.clone(), inputs, magnitudes->dtypes, tolerance / 8, random);
+    const Lean lean = std::array{Lean::None, Lean::Down, Lean::None, Lean::Up}[i % 4];
+    const Result<Tensors> noisy =
+        noisy_reference(model.clone(), inputs, magnitudes->dtypes, tolerance / 8, lean, random);
     if (noisy && !first_difference(*noisy, expected, tolerance, slack).empty()) return {};
   }
   return difference;
