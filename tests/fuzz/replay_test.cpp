@@ -54,11 +54,18 @@ std::string judge(const std::string& nodes, const Result<Tensors>& got) {
 
 Tensors result(std::string_view literal) { return {Internals::to_public(test::parse_tensor(literal))}; }
 
+/// The middle one of {3, 3.5, 4} may round either way.
+std::string resized_bytes(const std::string& name) {
+  return "h = Add(x, float32[]{0.5}); b = Cast(h, to=2); " + name + R"( = Resize(b, _, _, int64[1]{3}, mode="linear"))";
+}
+
 TEST_CASE("a wrong element, shape or refusal is a departure") {
   CHECK(judge("y = Neg(x)", result("float32[2]{-3,-4.5}")) == "element 1 of output 0 is -4.5, expected -4");
   CHECK(judge("y = Neg(x)", result("float32[2]{-3,nan}")) != "");
   CHECK(judge("y = Neg(x)", result("float32[1,2]{-3,-4}")) != "");
   CHECK(judge("h = Add(x, float32[]{0.5}); y = Floor(h)", result("float32[2]{3,5}")) != "");
+  CHECK(judge("y = Unique(x)", result("float32[1]{3}")) != "");
+  CHECK(judge(resized_bytes("y"), result("uint8[3]{3,6,4}")) != "");
   CHECK(judge("y = ArgMax(x)", result("int64[1]{0}")) != "");
   CHECK(judge("y = Neg(x)", Error{ErrorCode::Unsupported, "no"}) == "it fails: no");
 }
@@ -69,6 +76,8 @@ TEST_CASE("what rounding, an overflow or a limit explains is no departure") {
   CHECK(judge("s = Sign(x); y = Floor(s)", result("float32[2]{0,1}")) == "");
   CHECK(judge("s = Sign(x); y = Unique(s)", result("float32[2]{1,1}")) == "");
   CHECK(judge("t = Tile(x, int64[1]{16}); f = Floor(t); y = ReduceMax(f)", result("float32[1]{3}")) == "");
+  CHECK(judge("n = Neg(x); y = Unique(n)", result("float32[1]{-3}")) == "");
+  CHECK(judge(resized_bytes("r") + "; y = Add(r, r)", result("uint8[3]{6,6,8}")) == "");
   CHECK(judge("y = Mul(x, float32[]{1e38})", result("float32[2]{3e38,3e38}")) == "");
   CHECK(judge("y = Neg(x)", Error{ErrorCode::OutOfMemory, "no"}) == "");
 }

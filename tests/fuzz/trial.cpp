@@ -114,6 +114,20 @@ std::optional<Magnitudes> magnitudes_in(ir::Model model, const Tensors& inputs) 
   return found;
 }
 
+/// Noise shows neither of these: it breaks ties but makes none, and it leaves integers alone.
+bool passes_on_a_rounding(const ir::Graph& graph, const std::vector<DType>& dtypes) {
+  auto dtype = dtypes.begin();
+  for (const ir::Value& value : graph.values()) {
+    const bool is_real = ir::kFloats.contains(*dtype++);
+    if (value.producer() == nullptr) continue;
+    for (const ir::Use& use : value.uses()) {
+      if (use.node == nullptr) continue;
+      if (is_real ? use.node->is("Unique") : interpolates(*value.producer())) return true;
+    }
+  }
+  return false;
+}
+
 bool has_wild_number(const Tensor& tensor) {
   const auto is_wild = [](double number) { return !std::isfinite(number); };
   return ir::kFloats.contains(tensor.dtype()) && std::ranges::any_of(Internals::to_ir(tensor).to_doubles(), is_wild);
@@ -201,6 +215,7 @@ std::string departure(const Result<Tensors>& got, const Tensors& expected, const
 
   const std::optional<Magnitudes> magnitudes = magnitudes_in(model.clone(), inputs);
   if (!magnitudes || magnitudes->largest > kLargestTame) return {};
+  if (passes_on_a_rounding(*model.graph, magnitudes->dtypes)) return {};
   const double tolerance = std::max(1e-4, 32 * magnitudes->coarsest_precision);
   const double slack = (tolerance * magnitudes->largest) + 1e-6;
   std::string difference = first_difference(*got, expected, tolerance, slack, has_node(*model.graph, interpolates));
