@@ -21,7 +21,8 @@ RegionParams read_roi_align(const NodeSpec& spec) {
       attributes.get_choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"},
                             spec.opset >= 16 ? "half_pixel" : "output_half_pixel");
   const int64_t samples = attributes.get_int("sampling_ratio", 0);
-  require(samples >= 0 && samples <= kernels::kMostSamples, "sampling_ratio cannot be ", samples);
+  require(samples >= 0 && samples <= kernels::kMostSamples, "sampling_ratio must be from 0 to ", kernels::kMostSamples,
+          ", but is ", samples);
   return {.pooling = is_max ? RegionPooling::SampledMax : RegionPooling::SampledAverage,
           .bins = {attributes.get_int("output_height", 1), attributes.get_int("output_width", 1)},
           .samples = samples,

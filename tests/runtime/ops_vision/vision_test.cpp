@@ -108,6 +108,7 @@ TEST_CASE("a vision operator that cannot be computed is refused with the cause")
   refused("GridSample(x, float32[1,1,1,3]{0})", "but is [1,1,1,3]");
   refused("AffineGrid(float32[1,2,3]{0}, int64[4]{1,1,-1,2})", "negative");
   refused("RoiAlign(x, float32[1,4]{0}, int64[1]{1})", "the batch has 1");
+  refused("RoiAlign(x, float32[1,4]{0}, int64[1]{0}, sampling_ratio=4097)", "from 0 to 4096, but is 4097");
   refused("MaxRoiPool(x, float32[1,5]{nan}, pooled_shape=[1,1])", "the batch has 1");
   refused("MaxRoiPool(x, float32[1,5]{0}, pooled_shape=[0,1])", "must be positive");
   refused("NonMaxSuppression(rows, float32[1,1,2]{1})", "but is [1,1,2]");
