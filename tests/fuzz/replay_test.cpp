@@ -79,6 +79,7 @@ TEST_CASE("what rounding, an overflow or a limit explains is no departure") {
   CHECK(judge("n = Neg(x); y = Unique(n)", result("float32[1]{-3}")) == "");
   CHECK(judge(resized_bytes("r") + "; y = Add(r, r)", result("uint8[3]{6,6,8}")) == "");
   CHECK(judge("y = Mul(x, float32[]{1e38})", result("float32[2]{3e38,3e38}")) == "");
+  CHECK(judge("y = Mul(x, float32[]{inf})", Error{ErrorCode::Unsupported, "it holds a NaN"}) == "");
   CHECK(judge("y = Neg(x)", Error{ErrorCode::OutOfMemory, "no"}) == "");
 }
 

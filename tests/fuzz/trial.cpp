@@ -200,6 +200,8 @@ std::string departure(const Result<Tensors>& got, const Tensors& expected, const
     // The plain Einsum broadcasts an axis that it sums over, which ONNX does not ask for.
     const auto is_einsum = [](const ir::Node& node) { return node.is("Einsum"); };
     if (has_node(*model.graph, is_einsum) && got.error().message.find("columns meet") != std::string::npos) return {};
+    const std::optional<Magnitudes> magnitudes = magnitudes_in(model.clone(), inputs);
+    if (magnitudes && magnitudes->largest > kLargestTame) return {};
     return "it fails: " + got.error().message;
   }
   if (got->size() != expected.size()) return "the number of outputs differs";
