@@ -13,6 +13,8 @@ using kernels::WindowAxis;
 
 /// Keeps every product of two attributes, and kernels' 32-bit indices, from overflowing.
 constexpr int64_t kLargestAttribute = std::numeric_limits<std::int32_t>::max();
+/// Kernels walk the taps of a weight without channels too, and no memory limit bounds those.
+constexpr int64_t kMostEmptyTaps = 4096;
 
 std::vector<int64_t> read_list(const Attributes& attributes, std::string_view name, int64_t least) {
   std::vector<int64_t> values = attributes.get_ints(name);
@@ -59,6 +61,11 @@ WindowAttributes::WindowAttributes(const Attributes& attributes, WindowKind kind
 
 Dims WindowAttributes::kernel_of(const Shape& weight) const {
   const Dims kernel = weight.slice(2);
+  for (const int64_t length : kernel) {
+    require(length <= kLargestAttribute, "the weight ", weight, " has a kernel size above ", kLargestAttribute);
+  }
+  require(!weight.contains(0) || kernel.contains(kUnknown) || ir::element_count(kernel) <= kMostEmptyTaps,
+          "the weight ", weight, " is empty, so its kernel may have at most ", kMostEmptyTaps, " taps");
   if (kernel_shape_.empty()) return kernel;
   require(ir::may_equal(kernel, kernel_shape_), "kernel_shape is ", kernel_shape_, ", but the weight is ", weight);
   return kernel_shape_;

@@ -71,6 +71,10 @@ TEST_CASE("a convolution that cannot be computed is refused with the cause") {
   refused("Conv(image, w, pads=[1,1])", "pads must have 4 values");
   refused("Conv(image, w, pads=[0,0,0,9223372036854775807])", "too large");
   refused("Conv(image, w, kernel_shape=[3,3])", "kernel_shape is [3,3]");
+  refused("Conv(float32[1,0,4294967296]{}, float32[1,0,4294967296]{})", "a kernel size above 2147483647");
+  refused("Conv(float32[1,0,65,64]{}, float32[1,0,65,64]{})", "at most 4096 taps");
+  refused("ConvInteger(uint8[1,0,4097]{}, uint8[1,0,4097]{})", "at most 4096 taps");
+  refused("ConvTranspose(float32[1,0,1]{}, float32[0,1,4097]{})", "at most 4096 taps");
   refused("Conv(image, w, dilations=[3,1])", "too small for the kernel");
   refused("Conv(image, w, auto_pad=\"VALID\", pads=[1,1,1,1])", "contradict auto_pad");
   refused("Conv(image, w, auto_pad=\"SAME_UPPER\", pads=[9,9,9,9])", "contradict auto_pad");
