@@ -76,6 +76,7 @@ TEST_CASE("what rounding, an overflow or a limit explains is no departure") {
   CHECK(judge("s = Sign(x); y = Floor(s)", result("float32[2]{0,1}")) == "");
   CHECK(judge("s = Sign(x); y = Unique(s)", result("float32[2]{1,1}")) == "");
   CHECK(judge("t = Tile(x, int64[1]{16}); f = Floor(t); y = ReduceMax(f)", result("float32[1]{3}")) == "");
+  CHECK(judge("n = Neg(x); y = NonZero(n)", result("int64[1,1]{0}")) == "");
   CHECK(judge("n = Neg(x); y = Unique(n)", result("float32[1]{-3}")) == "");
   CHECK(judge(resized_bytes("r") + "; y = Add(r, r)", result("uint8[3]{6,6,8}")) == "");
   CHECK(judge("y = Mul(x, float32[]{1e38})", result("float32[2]{3e38,3e38}")) == "");

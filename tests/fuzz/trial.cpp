@@ -45,6 +45,8 @@ bool interpolates(const ir::Node& node) {
   return (node.is("Resize") || node.is("Upsample")) && node.attributes.get_string("mode", "nearest") != "nearest";
 }
 
+bool looks_for_ties(const ir::Node& node) { return node.is("Unique") || node.is("NonZero"); }
+
 /// The relative error of one rounding.
 double precision_of(DType dtype) {
   if (dtype == DType::BFloat16) return 0x1p-8;
@@ -122,7 +124,7 @@ bool passes_on_a_rounding(const ir::Graph& graph, const std::vector<DType>& dtyp
     if (value.producer() == nullptr) continue;
     for (const ir::Use& use : value.uses()) {
       if (use.node == nullptr) continue;
-      if (is_real ? use.node->is("Unique") : interpolates(*value.producer())) return true;
+      if (is_real ? looks_for_ties(*use.node) : interpolates(*value.producer())) return true;
     }
   }
   return false;
