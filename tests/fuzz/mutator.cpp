@@ -19,7 +19,7 @@ using ir::AttributeKind;
 using std::int64_t;
 
 constexpr int64_t kExtremeIntegers[] = {INT64_MIN, INT64_MIN + 1, INT32_MIN,        -65536,           255,
-                                        4096,      65536,         INT32_MAX,        int64_t{1} << 32, int64_t{1} << 40,
+                                        4097,      65536,         INT32_MAX,        int64_t{1} << 32, int64_t{1} << 40,
                                         1 << 24,   INT64_MAX - 1, int64_t{1} << 62, INT64_MAX};
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
